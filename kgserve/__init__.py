@@ -1,0 +1,1 @@
+"""Knowledge-graph embedding and link prediction as a service."""

@@ -1,0 +1,90 @@
+"""The graph type."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from kgserve.arrays import Ints
+from kgserve.errors import InvalidInput
+from kgserve.names import Names
+
+COLUMNS = ("head", "relation", "tail")
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A set of triples in canonical form, so that the order of the input rows leaves no trace.
+
+    triples: `[num_triples, 3]` int32 indexes of head, relation and tail, sorted and distinct.
+    symmetric: names of the relations that hold both ways, whichever way a triple states them.
+    """
+
+    entities: Names
+    relations: Names
+    triples: Ints
+    symmetric: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame, *, symmetric: Iterable[str] = ()) -> Self:
+        """Index the text columns `head`, `relation` and `tail`."""
+        if frame.is_empty():
+            raise InvalidInput("A graph needs at least one triple.")
+        entities = pl.concat([frame["head"].unique(), frame["tail"].unique()]).unique().sort().rename("name")
+        relations = frame["relation"].unique().sort().rename("name")
+        indexed = frame.select(
+            pl.col("head", "tail").cast(pl.Enum(entities)).to_physical().cast(pl.Int32),
+            pl.col("relation").cast(pl.Enum(relations)).to_physical().cast(pl.Int32),
+        )
+        triples = canonical(indexed.select(COLUMNS).to_numpy())
+        both_ways = tuple(sorted(set(symmetric)))
+        return cls(Names("entity", entities), Names("relation", relations), triples, both_ways)
+
+    @classmethod
+    def from_triples(cls, triples: Iterable[Sequence[str]], *, symmetric: Iterable[str] = ()) -> Self:
+        frame = pl.DataFrame(list(triples), schema=dict.fromkeys(COLUMNS, pl.String), orient="row")
+        return cls.from_frame(frame, symmetric=symmetric)
+
+    def to_frame(self, triples: Ints | None = None) -> pl.DataFrame:
+        """The names in `triples` (by default, the graph's own) as columns `head`, `relation` and `tail`."""
+        rows = self.triples if triples is None else triples
+        names = (self.entities, self.relations, self.entities)
+        return pl.DataFrame({column: names[i].series.gather(rows[:, i]) for i, column in enumerate(COLUMNS)})
+
+    def find_triples(self, frame: pl.DataFrame) -> Ints:
+        """`[len(frame), 3]` indexes of the names in `frame`, with -1 for each unknown name."""
+        names = (self.entities, self.relations, self.entities)
+        return np.column_stack([names[i].find_all(frame[column]) for i, column in enumerate(COLUMNS)])
+
+    def with_mirrors(self) -> Self:
+        """The graph with each triple of a symmetric relation stated both ways."""
+        if not self.symmetric:
+            return self
+        mirrors = self.triples[np.isin(self.triples[:, 1], self.relations.find_all(self.symmetric)), ::-1]
+        return replace(self, triples=canonical(np.concatenate([self.triples, mirrors])))
+
+    def save(self, folder: Path) -> None:
+        self.entities.series.to_frame().write_ipc(folder / "entities.arrow")
+        self.relations.series.to_frame().write_ipc(folder / "relations.arrow")
+        np.save(folder / "triples.npy", self.triples)
+        (folder / "symmetric.json").write_text(json.dumps(self.symmetric))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Open what `save` wrote, with the triples memory-mapped."""
+        return cls(
+            Names("entity", pl.read_ipc((folder / "entities.arrow").read_bytes())["name"].rechunk()),
+            Names("relation", pl.read_ipc((folder / "relations.arrow").read_bytes())["name"].rechunk()),
+            np.asarray(np.load(folder / "triples.npy", mmap_mode="c")),
+            tuple(json.loads((folder / "symmetric.json").read_text())),
+        )
+
+
+def canonical(triples: Ints) -> Ints:
+    """`[n, 3]` indexed triples, sorted and without repeats."""
+    frame = pl.from_numpy(triples, schema=list(COLUMNS), orient="row").unique().sort(COLUMNS)
+    return np.array(frame.to_numpy(), dtype=np.int32, order="C")

@@ -1,0 +1,62 @@
+"""The link between the user's names and the models' indexes."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+
+from kgserve.arrays import Ints
+from kgserve.errors import NotFound
+
+# Close matches are sought among this many names around the place where the unknown one would stand.
+_MATCH_WINDOW = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """Distinct names in code-point order; a name's index is its position."""
+
+    kind: Literal["entity", "relation"]
+    series: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def __getitem__(self, index: int) -> str:
+        name: str = self.series.item(int(index))
+        return name
+
+    def find(self, name: str) -> int | None:
+        position = bisect_left(range(len(self)), name, key=self.series.item)
+        return position if position < len(self) and self[position] == name else None
+
+    def index(self, name: str) -> int:
+        """The index of a name; an unknown one raises `NotFound` with close matches."""
+        position = self.find(name)
+        if position is None:
+            matches = ", ".join(map(repr, self.close_matches(name)))
+            hint = f" Close matches: {matches}." if matches else ""
+            raise NotFound(f"Unknown {self.kind} {name!r}.{hint}")
+        return position
+
+    def find_all(self, names: Iterable[str] | pl.Series) -> Ints:
+        """The index of each name, and -1 for an unknown one."""
+        wanted = names if isinstance(names, pl.Series) else pl.Series(list(names), dtype=pl.String)
+        positions = self.series.search_sorted(wanted).clip(upper_bound=len(self) - 1)
+        found = self.series.gather(positions) == wanted
+        return np.where(found.to_numpy(), positions.to_numpy().astype(np.int32), -1)
+
+    def take(self, indexes: Ints) -> list[str]:
+        return self.series.gather(indexes).to_list()
+
+    def close_matches(self, name: str) -> list[str]:
+        middle = bisect_left(range(len(self)), name, key=self.series.item)
+        nearby = self.series.slice(max(0, middle - _MATCH_WINDOW // 2), _MATCH_WINDOW).to_list()
+        matches = process.extract(
+            name[:256], nearby, scorer=fuzz.ratio, processor=str.casefold, limit=3, score_cutoff=60
+        )
+        return [match for match, _, _ in matches]

@@ -1,0 +1,1 @@
+"""The mathematics: MorsE vectors, the link predictor and their evaluation."""

@@ -1,0 +1,1 @@
+"""Takes jobs from the queue, runs the models and stores the results."""
