@@ -1,0 +1,17 @@
+"""The one reader of users' files, and the exports."""
+
+from kgserve.files.export import MEDIA_TYPES, write_graph, write_sheet, write_vectors
+from kgserve.files.labels import read_labels
+from kgserve.files.triples import ReadReport, check_limits, clean_triples, read_graph
+
+__all__ = [
+    "MEDIA_TYPES",
+    "ReadReport",
+    "check_limits",
+    "clean_triples",
+    "read_graph",
+    "read_labels",
+    "write_graph",
+    "write_sheet",
+    "write_vectors",
+]

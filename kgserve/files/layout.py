@@ -1,0 +1,117 @@
+"""Where a table starts, and what its columns are called."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+import polars as pl
+
+from kgserve.errors import InvalidInput
+from kgserve.files.headers import plain
+from kgserve.files.table import Row, Table, cell, has_text
+from kgserve.limits import FileLimits, enforce
+
+_MAX_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """names: None without a header. above: the lines before the data. rows: the first rows of data."""
+
+    table: Table
+    names: Sequence[str] | None
+    above: list[Row]
+    rows: list[Row]
+    width: int
+
+    def values(self, position: int) -> list[str]:
+        return [row.cells[position] for row in self.rows if "".join(row.cells[position : position + 1])]
+
+    def title(self, position: int) -> str:
+        return (self.names and self.names[position]) or str(position + 1)
+
+    def position(self, choice: str) -> int:
+        """The column that a user chose, by its name or its position from 1."""
+        names = list(self.names or ())
+        if choice.isdecimal() and len(choice) < 5 and 1 <= int(choice) <= self.width:
+            return int(choice) - 1
+        for same in (str.strip, plain):
+            matches = [i for i, name in enumerate(names) if name and same(name) == same(choice)]
+            if len(matches) == 1:
+                return matches[0]
+        raise InvalidInput(f"There is no single column {choice!r}. {self.preview()}")
+
+    def preview(self) -> str:
+        def show(cells: Sequence[str]) -> str:
+            return ", ".join(repr(text[:60]) for text in cells[:40])
+
+        columns = f"The columns are {show(self.names)}" if self.names else f"There are {self.width} columns"
+        return f"{columns}. The first rows are {'; '.join(f'[{show(row.cells)}]' for row in self.rows[:3])}."
+
+    def batches(self, limits: FileLimits) -> Iterator[pl.DataFrame]:
+        """The rows of data, with the other lines counted."""
+        table = self.table
+        start = self.above[-1].line if self.above else 0
+        rows = 0
+        for batch in table.batches:
+            data = batch.filter(pl.col("line") > start) if start else batch
+            # Most rows have a second cell, which is all that needs looking at.
+            if data.select(cell(data, 1).is_null().any()).item():
+                lone = ~has_text(data, 1)
+                comment = lone & cell(data, 0).str.starts_with("#").fill_null(False)
+                table.skipped["comment"] += data.select(comment.sum()).item()
+                kept = data.filter(has_text(data))
+                table.skipped["blank"] += len(data) - len(kept)
+                data = kept.filter(~comment)
+            if start:
+                table.skipped["blank"] += len(batch.filter(pl.col("line") <= start).filter(~has_text(batch)))
+            rows += len(data)
+            enforce(limits, "max_triples", rows, "rows")
+            if data.is_empty():
+                continue
+            if table.names is None and not (wide := data.filter(has_text(data, self.width))).is_empty():
+                raise InvalidInput(
+                    f"{table.unit} {wide['line'][0]} has more than the table's {self.width} cells. Give each "
+                    f"row its own line, and put a name that holds the separator in quotes. {self.preview()}"
+                )
+            yield data
+
+
+def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, list[Row]], bool]) -> Layout:
+    """Look past comments and titles for a header; `is_header` judges a row, given those below it."""
+    rows = table.peek()
+    if not rows:
+        set_aside = "".join(f" Set aside: {count:,} ({reason})." for reason, count in table.set_aside.items())
+        raise InvalidInput(f"The file has no rows to read.{set_aside}")
+    if table.names is not None:
+        return Layout(table, table.names, [], rows, len(table.names))
+    widths = Counter(
+        len(row.cells) for row in rows if not row.cells[0].startswith("#") and len(row.cells) > 1
+    )
+    width = max(widths, key=lambda n: (widths[n], n == 3), default=len(rows[-1].cells))
+    comments = len(list(takewhile(lambda row: _is_comment(row, rows, width), rows)))
+    # The last comment may be the header.
+    for i in range(max(comments - 1, 0), min(comments + _MAX_TITLE_ROWS, len(rows))):
+        full = i >= comments and sum(map(bool, rows[i].cells)) >= min(width, 3)
+        if (header and full) or (header is not False and is_header(rows[i], rows[i + 1 :])):
+            table.skipped.update(comment=min(comments, i), title=max(i - comments, 0), header=1)
+            return _with_data(Layout(table, rows[i].cells, rows[: i + 1], rows[i + 1 :], len(rows[i].cells)))
+        if full:
+            break
+    table.skipped.update(comment=comments)
+    return _with_data(Layout(table, None, rows[:comments], rows[comments:], width))
+
+
+def _with_data(layout: Layout) -> Layout:
+    if not layout.rows:
+        raise InvalidInput(f"The file has no rows below {', '.join(layout.above[-1].cells)[:200]!r}.")
+    return layout
+
+
+def _is_comment(row: Row, rows: list[Row], width: int) -> bool:
+    """A name may start with # too, so a line of the table's width needs more to be a comment."""
+    if not row.cells[0].startswith("#") or len(row.cells) != width or width == 1:
+        return row.cells[0].startswith("#")
+    alone = sum(other.cells[1:2] == row.cells[1:2] for other in rows) == 1
+    return row.cells[0].partition(" ")[0] == "#" and alone and len(rows) > 1

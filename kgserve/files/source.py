@@ -1,0 +1,116 @@
+"""A file's bytes: unpacked, held to the limits and decoded."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+
+from kgserve.errors import InvalidInput, TooLarge
+from kgserve.limits import FileLimits, enforce
+
+# Small enough that no step on one chunk holds the GIL for more than a few milliseconds.
+CHUNK_BYTES = 2**21
+MAX_LINE_LENGTH = 2**23
+# Room for headers, comments and blank lines, so that only the exact count refuses a file near the limit.
+_SPARE_LINES = 10_000
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+# Python's other codecs, such as zlib and punycode, are not character sets.
+_CHARACTER_SETS = re.compile(r"utf-(8|16|32)|ascii|cp|iso|mac|gb|big5|euc|shift|koi8")
+
+
+@dataclass(frozen=True)
+class Source:
+    """An uncompressed file, and the lower-case extension that its user gave it."""
+
+    path: Path
+    extension: str
+    encoding: str
+    limits: FileLimits
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+    def text(self) -> Iterator[str]:
+        start = next(self.chunks(), b"")
+        encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), self.encoding)
+        decoder = codecs.getincrementaldecoder(encoding)()
+        line = 1
+        try:
+            for chunk in self.chunks():
+                text = decoder.decode(chunk)
+                yield text
+                line += text.count("\n")
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InvalidInput(
+                f"Line {line} is not {encoding} text. Save the file as UTF-8, or name its encoding, "
+                "such as encoding=cp1252 for Western European Windows."
+            ) from None
+
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces that end where a line does."""
+        rest = ""
+        for text in self.text():
+            rest += text
+            # A final CR may be the first half of a CRLF.
+            end = max(rest.rfind("\n"), rest.rfind("\r", 0, -1)) + 1
+            if end:
+                yield rest[:end]
+                rest = rest[end:]
+            if len(rest) > MAX_LINE_LENGTH:
+                raise TooLarge(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
+        if rest:
+            yield rest + "\n"
+
+    def check_line_count(self) -> None:
+        """Refuse a file of one row a line that has too many, before any of them takes memory."""
+        if self.path.stat().st_size > self.limits.max_triples:
+            lines = sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in self.chunks())
+            enforce(self.limits, "max_triples", lines - _SPARE_LINES, "lines")
+
+
+@contextmanager
+def open_source(
+    path: Path, filename: str | None, encoding: str | None, limits: FileLimits
+) -> Iterator[Source]:
+    extension = PurePath((filename or path.name).lower().removesuffix(".gz")).suffix.removeprefix(".")
+    encoding = _character_set(encoding or "utf-8")
+    enforce(limits, "max_upload_bytes", path.stat().st_size, "bytes in the file")
+    with path.open("rb") as file:
+        compressed = file.read(2) == b"\x1f\x8b"
+    if not compressed:
+        yield Source(path, extension, encoding, limits)
+        return
+    with TemporaryDirectory(prefix="kgserve-") as folder:
+        unpacked = Path(folder, "unpacked")
+        _gunzip(path, unpacked, limits)
+        yield Source(unpacked, extension, encoding, limits)
+
+
+def _character_set(encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        name = ""
+    if not _CHARACTER_SETS.match(name):
+        raise InvalidInput(f"Unknown encoding {encoding!r}. Examples: utf-8, utf-16-le, cp1252, shift_jis.")
+    return name
+
+
+def _gunzip(path: Path, target: Path, limits: FileLimits) -> None:
+    try:
+        with gzip.open(path) as packed, target.open("wb") as unpacked:
+            while chunk := packed.read(CHUNK_BYTES):
+                enforce(limits, "max_upload_bytes", packed.tell(), "bytes in the file once unpacked")
+                unpacked.write(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidInput(f"The gzip file is damaged or cut short: {error}.") from None
