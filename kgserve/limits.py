@@ -9,8 +9,8 @@ class FileLimits(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     max_upload_bytes: int = Field(default=2 * 2**30, gt=0, description="Bytes in a file, also once unpacked.")
-    max_workbook_bytes: int = Field(
-        default=256 * 2**20, gt=0, description="Bytes in an xlsx file once unpacked."
+    max_document_bytes: int = Field(
+        default=256 * 2**20, gt=0, description="Bytes in an xlsx or JSON-LD file, unpacked."
     )
     max_triples: int = Field(default=50_000_000, gt=0, description="Triples in a graph, and rows in a file.")
     max_relations: int = Field(default=20_000, gt=0, description="Relations in a graph.")

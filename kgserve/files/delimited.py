@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 import polars as pl
 
@@ -67,8 +68,12 @@ def _find_separator(lines: list[str], extension: str) -> str:
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    return list(csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True))
+    return list(csv.reader(lines, **_dialect(separator, quoted=separator != "\t")))
+
+
+def _dialect(separator: str, *, quoted: bool) -> dict[str, Any]:
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -92,8 +97,7 @@ def _batches(blocks: Iterator[str], separator: str, width: int) -> Iterator[pl.D
                 while pending:
                     yield pending.popleft()
 
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+        reader = csv.reader(lines(), strict=True, **_dialect(separator, quoted=bool(quoted)))
         try:
             while pending:
                 yield line, next(reader)
@@ -145,11 +149,12 @@ def _parse_regular(block: str, separator: str, width: int, *, quoted: bool) -> p
 def _quotes_are_syntax(block: str) -> bool:
     """Between tabs, quotes are part of a name unless they stand just where a CSV writer puts them."""
     every_text = rf"(?:[\d.-]*\t)*{_QUOTED}(?:\t[\d.-]*)*\t{_QUOTED}(?:\t(?:{_QUOTED}|[\d.-]*))*"
-    # A cell with both a tab and a line end is rather two stray quotes on different rows.
-    in_need = r'"(?:[^"\t]*(?:""|[,\r\n]))+[^"\t]*"|"(?:[^"\r\n]*(?:""|\t))+[^"\r\n]*"'
-    return _contains(block, rf"(?:^|[\r\n]){every_text}[\r\n]") or _contains(
-        block, rf'^(?:(?:{in_need}|[^"\t\r\n]*)[\t\r\n])*$'
-    )
+    patterns = [rf"(?:^|[\r\n]){every_text}[\r\n]"]
+    for comma in ("", ","):  # Spreadsheets quote a cell for a comma too.
+        # A cell with both a tab and a line end is rather two stray quotes on different rows.
+        in_need = rf'"(?:[^"\t]*(?:""|[{comma}\r\n]))+[^"\t]*"|"(?:[^"\r\n]*(?:""|\t))+[^"\r\n]*"'
+        patterns.append(rf'^(?:(?:{in_need}|[^"{comma}\t\r\n]*)[\t\r\n])*$')
+    return any(_contains(block, pattern) for pattern in patterns)
 
 
 def _contains(text: str, pattern: str) -> bool:

@@ -78,8 +78,13 @@ def write_vectors(
 ) -> Iterator[bytes]:
     """`[len(entities), dim]` vectors as npz, parquet or tsv, in pieces. Only npz holds the relations too."""
     if format == "npz":
-        arrays = {"entities": entities, "vectors": vectors, "relations": relations}
-        return _npz({**arrays, "relation_vectors": relation_vectors}, metadata)
+        return _npz(
+            metadata,
+            entities=entities,
+            vectors=vectors,
+            relations=relations,
+            relation_vectors=relation_vectors,
+        )
     pieces = (
         (entities[rows].rename("name"), np.asarray(vectors[rows], np.float32))
         for rows in _slices(*vectors.shape)
@@ -153,7 +158,7 @@ def _parquet(frames: Iterator[pl.DataFrame], metadata: Mapping[str, str]) -> Ite
     yield pipe.drain()
 
 
-def _npz(arrays: Mapping[str, pl.Series | Floats], metadata: Mapping[str, str]) -> Iterator[bytes]:
+def _npz(metadata: Mapping[str, str], **arrays: pl.Series | Floats) -> Iterator[bytes]:
     pipe = _Pipe()
     # Names are padded to the longest, which the fastest compression undoes. Vectors do not compress.
     with zipfile.ZipFile(cast(IO[bytes], pipe), "w", compresslevel=1) as archive:

@@ -8,7 +8,7 @@ def _words(text: str) -> list[str]:
     return text.split()
 
 
-# Each list has its best names first. These two pairs win over the others, which may also be dates or provenance.
+# Each list has its best names first. These two pairs win over the others, which may be dates or provenance.
 _SURE_ENDS = [("head", "tail"), ("subject", "object")]
 _OTHER_ENDS = [
     ("source", "target"),

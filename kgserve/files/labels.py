@@ -9,7 +9,7 @@ from kgserve.files import headers
 from kgserve.files.formats import read_table
 from kgserve.files.layout import Layout, find_layout
 from kgserve.files.source import open_source
-from kgserve.files.table import Row, cell, check_lengths
+from kgserve.files.table import Row, cell, check_names
 from kgserve.limits import DEFAULT_LIMITS, FileLimits
 
 
@@ -34,7 +34,7 @@ def read_labels(
         frames = []
         for batch in layout.batches(limits):
             frame = batch.select("line", **{role: cell(batch, i) for role, i in columns.items()})
-            check_lengths(frame, table.unit, limits)
+            check_names(frame, table.unit, limits)
             if frame["name"].has_nulls():
                 line = frame.filter(pl.col("name").is_null())["line"][0]
                 raise InvalidInput(f"{table.unit} {line} has no name. {layout.preview()}")

@@ -29,7 +29,7 @@ class Layout:
         return [row.cells[position] for row in self.rows if "".join(row.cells[position : position + 1])]
 
     def title(self, position: int) -> str:
-        return (self.names and self.names[position]) or str(position + 1)
+        return (self.names[position] if self.names else "") or str(position + 1)
 
     def position(self, choice: str) -> int:
         """The column that a user chose, by its name or its position from 1."""
@@ -56,10 +56,11 @@ class Layout:
         rows = 0
         for batch in table.batches:
             data = batch.filter(pl.col("line") > start) if start else batch
-            # Most rows have a second cell, which is all that needs looking at.
-            if data.select(cell(data, 1).is_null().any()).item():
-                lone = ~has_text(data, 1)
-                comment = lone & cell(data, 0).str.starts_with("#").fill_null(False)
+            # A name may start with # too, but then more cells follow. Between spaces, so do a comment's words.
+            worded = cell(data, 0).eq_missing("#") if table.format == "space-separated" else pl.lit(False)
+            if data.select((cell(data, 1).is_null() | worded).any()).item():
+                lone = ~has_text(data, 1) & (table.names is None)
+                comment = worded | (lone & cell(data, 0).str.starts_with("#").fill_null(False))
                 table.skipped["comment"] += data.select(comment.sum()).item()
                 kept = data.filter(has_text(data))
                 table.skipped["blank"] += len(data) - len(kept)

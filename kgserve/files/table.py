@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import polars as pl
 
-from kgserve.errors import TooLarge
+from kgserve.errors import InvalidInput, TooLarge
 from kgserve.limits import FileLimits, enforce
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 1000
+# Stands for a cell that holds several values, which no name can be.
+LIST = "[\ufffc]"
 _BATCH_CELLS = 50_000
+_BATCH_CHARACTERS = 2**22
 
 
 class Row(NamedTuple):
@@ -74,20 +77,21 @@ def has_text(batch: pl.DataFrame, start: int = 0) -> pl.Expr:
     return pl.any_horizontal(False, *(cell(batch, i).is_not_null() for i in range(start, batch.width - 1)))
 
 
-def in_batches(rows: Iterable[tuple[int, Sequence[str | None]]]) -> Iterator[pl.DataFrame]:
+def in_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[pl.DataFrame]:
     """Gather numbered rows from a parser that gives one at a time."""
     lines: list[int] = []
-    batch: list[Sequence[str | None]] = []
-    width = 1
+    batch: list[Sequence[str]] = []
+    width, characters = 1, 0
     for line, cells in rows:
         if len(cells) > width:
             width = len(cells)
             check_width(width)
-        if len(batch) * width >= _BATCH_CELLS:
+        if len(batch) * width >= _BATCH_CELLS or characters > _BATCH_CHARACTERS:
             yield _to_frame(lines, batch)
-            lines, batch = [], []
+            lines, batch, characters = [], [], 0
         lines.append(line)
         batch.append(cells)
+        characters += sum(map(len, cells))
     if batch:
         yield _to_frame(lines, batch)
 
@@ -97,14 +101,22 @@ def check_width(columns: int) -> None:
         raise TooLarge(f"Too many columns: the limit is {MAX_COLUMNS:,}.")
 
 
-def _to_frame(lines: list[int], rows: list[Sequence[str | None]]) -> pl.DataFrame:
-    columns = [pl.Series(str(i), column, pl.String) for i, column in enumerate(zip_longest(*rows))]
+def _to_frame(lines: list[int], rows: list[Sequence[str]]) -> pl.DataFrame:
+    try:
+        columns = [pl.Series(str(i), column, pl.String) for i, column in enumerate(zip_longest(*rows))]
+    except UnicodeEncodeError as error:
+        raise InvalidInput(
+            f"{error.object[:60]!r} is not Unicode text: it has half a surrogate pair."
+        ) from None
     return pl.DataFrame([pl.Series("line", lines, pl.UInt32), *columns])
 
 
-def check_lengths(frame: pl.DataFrame, unit: str, limits: FileLimits) -> None:
-    """Refuse the first line that has too long a text."""
-    longest = pl.max_horizontal(pl.col(pl.String).str.len_chars())
-    too_long = frame.select("line", longest=longest).filter(pl.col("longest") > limits.max_name_length)
-    for line, length in too_long.head(1).iter_rows():
+def check_names(frame: pl.DataFrame, unit: str, limits: FileLimits) -> None:
+    """Refuse the first line that has too long a text, or a list in place of one."""
+    texts = pl.col(pl.String)
+    longest = pl.max_horizontal(texts.str.len_chars())
+    marks = frame.select("line", longest=longest, is_list=pl.any_horizontal(texts == LIST))
+    faults = marks.filter((pl.col("longest") > limits.max_name_length) | pl.col("is_list"))
+    for line, length, _ in faults.head(1).iter_rows():
         enforce(limits, "max_name_length", length, f"characters in a name ({unit.lower()} {line})")
+        raise InvalidInput(f"{unit} {line} has a list or object in place of a name. Give each its own row.")

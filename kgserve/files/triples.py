@@ -12,7 +12,7 @@ from kgserve.files.columns import Choice, Columns, check_order, find_columns
 from kgserve.files.formats import read_table
 from kgserve.files.layout import Layout
 from kgserve.files.source import open_source
-from kgserve.files.table import cell, check_lengths
+from kgserve.files.table import cell, check_names
 from kgserve.graph import COLUMNS, Graph
 from kgserve.limits import DEFAULT_LIMITS, FileLimits, enforce
 
@@ -95,7 +95,7 @@ def clean_triples(rows: Sequence[Sequence[str]], *, limits: FileLimits = DEFAULT
         raise InvalidInput(f"Every name must be Unicode text: {error}") from None
     names = {role: cell(batch, i) for i, role in enumerate(COLUMNS)}
     frame = batch.with_row_index("line", 1).select("line", **names)
-    check_lengths(frame, "Triple", limits)
+    check_names(frame, "Triple", limits)
     if gap := _first_gap(frame):
         raise InvalidInput(f"Triple {gap}.")
     return frame.select(COLUMNS)
@@ -113,7 +113,9 @@ def _triples(batch: pl.DataFrame, layout: Layout, columns: Columns, limits: File
     table = layout.table
 
     def says(names: list[str], *values: str) -> pl.Expr:
-        positions = (i for i in headers.find_all(layout.names or (), names) if i not in columns)
+        positions = (
+            i for i in headers.find_all(table.names or layout.names or (), names) if i not in columns
+        )
         matches = (cell(batch, i).str.to_lowercase().is_in(values).fill_null(False) for i in positions)
         return pl.any_horizontal(False, *matches)
 
@@ -132,7 +134,7 @@ def _triples(batch: pl.DataFrame, layout: Layout, columns: Columns, limits: File
     table.set_aside.update(no_edge=len(frame) - len(edges), negated=len(edges) - len(stated))
     if columns.relation is None:
         stated = stated.with_columns(relation=pl.lit(DEFAULT_RELATION))
-    check_lengths(stated, table.unit, limits)
+    check_names(stated, table.unit, limits)
     if gap := _first_gap(stated):
         raise InvalidInput(f"{table.unit} {gap}. {layout.preview()}")
     return stated.select(*COLUMNS, "undirected")
