@@ -13,6 +13,7 @@ from kgserve.files import headers
 from kgserve.files.layout import Layout, find_layout
 from kgserve.files.table import Row, Table
 
+DIRECTIONS = ("directed", "undirected")
 # With fewer rows, how often names repeat is no evidence.
 _ENOUGH_ROWS = 20
 _ORDER_SAMPLE = 20_000
@@ -41,7 +42,7 @@ def find_columns(table: Table, choice: Choice, header: bool | None) -> tuple[Lay
         layout = _without_header(layout, choice, header)
     head, relation, tail = (layout.position(option) if option else None for option in choice)
     if head is None or tail is None:
-        usual_head, usual_tail = _find_ends(layout, relation)
+        usual_head, usual_tail = _find_ends(layout, relation, header)
         head, tail = usual_head if head is None else head, usual_tail if tail is None else tail
     if relation is None:
         relation = _find_relation(layout, head, tail, ends_chosen=bool(choice.head and choice.tail))
@@ -67,7 +68,11 @@ def check_order(layout: Layout, triples: pl.DataFrame) -> None:
     for position, suspect, other in ((1, heads, tails), (3, tails, heads)):
         shared = len(middle & other)
         linked = shared >= max(2, len(middle) / 4, len(other) / 4) and suspect.isdisjoint(middle | other)
-        if (telling and linked) or (many and 5 * len(suspect) <= min(len(middle), len(other))):
+        # A few heads with many attributes each are an ordinary graph.
+        few = 5 * len(suspect) <= min(len(middle), len(other)) and (
+            position == 3 or 2 * shared >= len(middle)
+        )
+        if (telling and linked) or (many and few):
             raise unsure(
                 layout, f"Column 2 looks like entities, and column {position} like a relation or weight."
             )
@@ -101,11 +106,12 @@ def _without_header(layout: Layout, choice: Choice, header: bool | None) -> Layo
     if layout.width < 2:
         raise unsure(layout, "The file has one column, and a graph needs two or three.")
     if len(first.cells) == 1:
-        if not any(choice):
+        titles = next(i for i, row in enumerate(layout.rows) if len(row.cells) > 1)
+        apart = layout.rows[titles].line > layout.rows[titles - 1].line + 1
+        if not any(choice) and (first.cells[0].isdecimal() or not apart):
             raise unsure(
                 layout, f"{layout.table.unit} {first.line} has one cell: a broken row, a title or a count."
             )
-        titles = next(i for i, row in enumerate(layout.rows) if len(row.cells) > 1)
         layout.table.skipped["title"] += titles
         return replace(layout, above=layout.above + layout.rows[:titles], rows=layout.rows[titles:])
     if header is None and len(first.cells) == layout.width and _stands_out(first, below, chosen=any(choice)):
@@ -145,28 +151,36 @@ def _is_numeric(values: list[str] | tuple[str, ...]) -> bool:
     return all(map(_NUMBER.fullmatch, values))
 
 
-def _find_ends(layout: Layout, relation: int | None) -> tuple[int, int]:
+def _find_ends(layout: Layout, relation: int | None, header: bool | None) -> tuple[int, int]:
     ends = headers.find_ends(layout.names or ())
     if len(ends) == 1:
         return ends[0]
     filled = [i for i in range(layout.width) if layout.values(i) and i != relation]
-    if not ends and len(filled) == 2 and (relation is not None or layout.names is None):
+    if layout.names is None and len(filled) == 2 == filled[1] - filled[0] and relation is None:
+        raise unsure(layout, "The column between head and tail is empty.")
+    if not ends and len(filled) == 2 and (relation is not None or layout.names is None or header):
         return filled[0], filled[1]
     if not ends and len(filled) == 3 and relation is None:
         named_middle = filled[1] in headers.find_all(layout.names or (), headers.RELATION)
-        if layout.names is None or named_middle:
+        if layout.names is None or named_middle or header:
             return filled[0], filled[2]
     raise unsure(layout, "It is not evident which columns are head and tail.")
 
 
 def _find_relation(layout: Layout, head: int, tail: int, *, ends_chosen: bool) -> int | None:
     names = layout.names or ()
+    others = [i for i in range(layout.width) if i not in (head, tail)]
+    directions = headers.find_all(names, headers.DIRECTION)
+    # Rows of nodes may come first, and say nothing of which columns the edges fill.
+    edges = replace(layout, rows=[row for row in layout.rows if any(row.cells[head : head + 1])])
     left = [
         i
-        for i in range(layout.width)
-        if i not in (head, tail) and {text.lower() for text in layout.values(i)} - {"directed", "undirected"}
+        for i in others
+        if not edges.rows or set(map(str.lower, edges.values(i))) - set(DIRECTIONS if i in directions else ())
     ]
-    if sure := [i for i in headers.find_all(names, headers.RELATION) if i in left]:
+    sure = [i for i in headers.find_all(names, headers.RELATION) if i in others]
+    # An empty column called "relation" is a fault to report, not a graph without relations.
+    if sure := [i for i in sure if i in left] or [i for i in sure if i not in directions]:
         return sure[0]
     maybe = [i for i in headers.find_all(names, headers.MAYBE_RELATION) if i in left]
     known = headers.find_all(names, headers.ATTRIBUTES + headers.NEGATION + headers.DIRECTION)

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from kgserve.errors import InvalidInput
-from kgserve.files.headers import find_ends
+from kgserve.files.headers import KNOWN, find_ends, plain
 from kgserve.files.source import MAX_LINE_LENGTH, Source
 from kgserve.files.table import MAX_COLUMNS, Table, in_batches
 
@@ -28,8 +28,9 @@ def read_delimited(source: Source, separator: str | None) -> Table:
     lines = list(islice((line for line in _lines(first) if not line.isspace()), _SAMPLE_LINES))
     lines = [line for line in lines if not line.startswith("#")] or lines
     name = _named_separator(separator) if separator else _find_separator(lines, source.extension)
-    width = max(map(len, _split(lines, SEPARATORS[name])), default=1)
-    return Table(f"{name}-separated", _batches(source.blocks(), SEPARATORS[name], min(width, MAX_COLUMNS)))
+    widths = [len(row) for row in _split(lines, SEPARATORS[name])] or [1]
+    batches = _batches(source.blocks(), SEPARATORS[name], min(max(widths), MAX_COLUMNS))
+    return Table(f"{name}-separated", batches, sure_width=MAX_COLUMNS if name == "tab" else min(widths))
 
 
 def _named_separator(separator: str) -> str:
@@ -44,7 +45,8 @@ def _find_separator(lines: list[str], extension: str) -> str:
     scores = {}
     for name, separator in SEPARATORS.items():
         rows = _split(lines, separator)
-        if rows and separator != " " and len(set(rows[0])) > 1 and find_ends(rows[0]):
+        # A title may have "from" and "to" among its words.
+        if rows and find_ends(rows[0]) and (separator != " " or KNOWN.issuperset(map(plain, rows[0]))):
             return name
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if widths and 2 * widths.total() >= len(rows):

@@ -1,7 +1,9 @@
 """Which format a file is in. Each format's library is imported only when a file needs it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import cast
 
 import polars as pl
 
@@ -32,7 +34,8 @@ _STARTS = {
 }
 
 
-def read_table(source: Source, *, separator: str | None, sheet: str | None) -> Table:
+@contextmanager
+def open_table(source: Source, *, separator: str | None, sheet: str | None) -> Iterator[Table]:
     match _find_format(source):
         case "delimited":
             table = read_delimited(source, separator)
@@ -50,8 +53,9 @@ def read_table(source: Source, *, separator: str | None, sheet: str | None) -> T
             from kgserve.files.rdf import read_rdf
 
             table = read_rdf(source, syntax)
-    table.batches = _within_limit(table.batches, source.limits)
-    return table
+    # A refusal must not leave a parser's files and process to the garbage collector.
+    with closing(_within_limit(table.batches, source.limits)) as table.batches:
+        yield table
 
 
 def _find_format(source: Source) -> str:
@@ -75,10 +79,11 @@ def _find_format(source: Source) -> str:
     return "jsonld" if found == "json" and re.search(r'"@(context|graph|id)"\s*:', start) else found
 
 
-def _within_limit(batches: Iterator[pl.DataFrame], limits: FileLimits) -> Iterator[pl.DataFrame]:
+def _within_limit(batches: Iterator[pl.DataFrame], limits: FileLimits) -> Generator[pl.DataFrame, None, None]:
     """Dictionaries, shared strings and prefixes can make far more text than a file has bytes."""
     size = 0
-    for batch in batches:
-        size += sum(batch.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum(), line=0).row(0))
-        enforce(limits, "max_upload_bytes", size, "bytes in the file once unpacked")
-        yield batch
+    with closing(cast(Generator[pl.DataFrame, None, None], batches)):
+        for batch in batches:
+            size += sum(batch.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum(), line=0).row(0))
+            enforce(limits, "max_upload_bytes", size, "bytes in the file once unpacked")
+            yield batch

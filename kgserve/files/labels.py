@@ -1,12 +1,13 @@
 """Tables of name, label and type."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from kgserve.errors import InvalidInput
 from kgserve.files import headers
-from kgserve.files.formats import read_table
+from kgserve.files.formats import open_table
 from kgserve.files.layout import Layout, find_layout
 from kgserve.files.source import open_source
 from kgserve.files.table import Row, cell, check_names
@@ -27,9 +28,13 @@ def read_labels(
 
     A name keeps its first label. Label and type are null where the file gives none.
     """
-    with open_source(path, filename, encoding, limits) as source:
-        table = read_table(source, separator=separator, sheet=sheet)
+    with (
+        open_source(path, filename, encoding, limits) as source,
+        open_table(source, separator=separator, sheet=sheet) as table,
+    ):
         layout = find_layout(table, header, _is_header)
+        if layout.names is None and layout.width == 2 < table.sure_width:
+            layout = replace(layout, width=3)  # Most names may lack a type.
         columns = _find_columns(layout)
         frames = []
         for batch in layout.batches(limits):
@@ -43,6 +48,7 @@ def read_labels(
         pl.concat(frames)
         .with_columns(pl.col("label").drop_nulls().first().over("name"))
         .filter(pl.col("type").is_not_null() | pl.col("type").is_null().all().over("name"))
+        .filter(pl.col("label").is_not_null() | pl.col("type").is_not_null())
         .unique(maintain_order=True)
     )
 
@@ -50,7 +56,9 @@ def read_labels(
 def _is_header(row: Row, below: list[Row]) -> bool:
     words = [headers.plain(text) for text in row.cells if text]
     known = [word for word in words if word in headers.KNOWN and len(word) > 1]
-    return len(set(known)) >= 2 or (len(words) > 1 and words[1] in ("label", "name"))
+    if len(set(known)) >= 2:
+        return True
+    return len(words) > 1 and words[0].isalpha() and words[1].removeprefix(words[0]) in ("label", "name")
 
 
 def _find_columns(layout: Layout) -> dict[str, int | None]:
@@ -60,6 +68,8 @@ def _find_columns(layout: Layout) -> dict[str, int | None]:
     elif not headers.find_ends(layout.names):
         # A graph database's ":LABEL" is a type.
         names = ["type" if name.upper() == ":LABEL" else name for name in layout.names]
+        # As in "gene" and "gene_name".
+        names[1:] = [headers.plain(name).removeprefix(headers.plain(names[0])) or name for name in names[1:]]
         ids, labels, types = (
             headers.find_all(names, words) for words in (headers.NAME, headers.LABEL, headers.TYPE)
         )

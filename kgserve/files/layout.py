@@ -56,7 +56,7 @@ class Layout:
         rows = 0
         for batch in table.batches:
             data = batch.filter(pl.col("line") > start) if start else batch
-            # A name may start with # too, but then more cells follow. Between spaces, so do a comment's words.
+            # A name may start with # too, but then more cells follow. Between spaces, a comment's do too.
             worded = cell(data, 0).eq_missing("#") if table.format == "space-separated" else pl.lit(False)
             if data.select((cell(data, 1).is_null() | worded).any()).item():
                 lone = ~has_text(data, 1) & (table.names is None)
@@ -77,6 +77,8 @@ class Layout:
                     f"row its own line, and put a name that holds the separator in quotes. {self.preview()}"
                 )
             yield data
+        if not rows:
+            raise InvalidInput("The file has no rows but comments.")
 
 
 def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, list[Row]], bool]) -> Layout:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgserve.errors import InvalidInput
+from kgserve.files.headers import KNOWN, plain
 from kgserve.files.source import Source
 from kgserve.files.table import LIST, Table, check_width
 from kgserve.limits import enforce
@@ -32,7 +33,7 @@ def _batches(source: Source, table: Table) -> Iterator[pl.DataFrame]:
         scan = pl.scan_parquet(source.path, glob=False)
         schema = scan.collect_schema()
         table.names = schema.names()
-        columns = [_text(pl.nth(i), dtype).alias(str(i)) for i, dtype in enumerate(schema.dtypes())]
+        columns = [_text(pl.nth(i), *field).alias(str(i)) for i, field in enumerate(schema.items())]
         step = _BATCH_CELLS // max(len(columns), 1)
         for start in range(0, footer.num_rows, step):
             yield scan.slice(start, step).select(columns).collect().with_row_index("line", start + 1)
@@ -41,8 +42,9 @@ def _batches(source: Source, table: Table) -> Iterator[pl.DataFrame]:
         raise InvalidInput(f"The Parquet file cannot be read: {reason}") from None
 
 
-def _text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype.is_nested() or dtype == pl.Duration:
+def _text(column: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:
+    # Some writers store text as bytes, but bytes in other columns need not be text.
+    if dtype.is_nested() or dtype == pl.Duration or (dtype == pl.Binary and plain(name) not in KNOWN):
         return pl.repeat(LIST, pl.len())
     if dtype.is_float():
         # A column of whole numbers turns into floats when pandas finds a gap in it.

@@ -31,6 +31,7 @@ class Table:
     batches: a column `line`, then text columns "0", "1" and so on. Batches may differ in width.
     names: the names of the columns, if the format keeps them apart from the rows.
     unit: what `line` counts.
+    sure_width: cells past this many may come from a separator inside a name.
     skipped: lines that hold no data, by kind. set_aside: rows of data that are not used, by reason.
     """
 
@@ -38,6 +39,7 @@ class Table:
     batches: Iterator[pl.DataFrame]
     names: list[str] | None = None
     unit: str = "Line"
+    sure_width: int = MAX_COLUMNS
     skipped: Counter[str] = field(default_factory=Counter)
     set_aside: Counter[str] = field(default_factory=Counter)
 

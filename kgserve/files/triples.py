@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from kgserve.errors import InvalidInput, NotFound
 from kgserve.files import headers
-from kgserve.files.columns import Choice, Columns, check_order, find_columns
-from kgserve.files.formats import read_table
+from kgserve.files.columns import DIRECTIONS, Choice, Columns, check_order, find_columns, unsure
+from kgserve.files.formats import open_table
 from kgserve.files.layout import Layout
 from kgserve.files.source import open_source
 from kgserve.files.table import cell, check_names
@@ -17,6 +17,7 @@ from kgserve.graph import COLUMNS, Graph
 from kgserve.limits import DEFAULT_LIMITS, FileLimits, enforce
 
 DEFAULT_RELATION = "linked_to"
+_RELATION_NAMES = headers.RELATION + headers.MAYBE_RELATION
 
 
 class ReadReport(BaseModel):
@@ -51,10 +52,14 @@ def read_graph(
 ) -> tuple[Graph, ReadReport]:
     """Read a graph in any supported format; `filename` stands in for the name of `path`."""
     choice = Choice(head, relation, tail)
-    with open_source(path, filename, encoding, limits) as source:
-        table = read_table(source, separator=separator, sheet=sheet)
+    with (
+        open_source(path, filename, encoding, limits) as source,
+        open_table(source, separator=separator, sheet=sheet) as table,
+    ):
         layout, columns = find_columns(table, choice, header)
         frame = pl.concat([_triples(batch, layout, columns, limits) for batch in layout.batches(limits)])
+    if table.set_aside["no_edge"] and not any(choice):
+        _check_one_naming(layout, columns)
     if frame.is_empty():
         raise InvalidInput(f"No row states a link. Set aside: {dict(+table.set_aside)}.")
     if layout.names is None and columns.relation is not None and not any(choice):
@@ -133,11 +138,29 @@ def _triples(batch: pl.DataFrame, layout: Layout, columns: Columns, limits: File
     stated = edges.filter(~pl.col("negated"))
     table.set_aside.update(no_edge=len(frame) - len(edges), negated=len(edges) - len(stated))
     if columns.relation is None:
+        _check_no_relation(batch, layout, columns)
         stated = stated.with_columns(relation=pl.lit(DEFAULT_RELATION))
     check_names(stated, table.unit, limits)
     if gap := _first_gap(stated):
         raise InvalidInput(f"{table.unit} {gap}. {layout.preview()}")
     return stated.select(*COLUMNS, "undirected")
+
+
+def _check_no_relation(batch: pl.DataFrame, layout: Layout, columns: Columns) -> None:
+    """The first rows had no relation, but later ones might."""
+    for i in set(headers.find_all(layout.table.names or layout.names or (), _RELATION_NAMES)) - set(columns):
+        named = ~cell(batch, i).str.to_lowercase().is_in(DIRECTIONS) & cell(batch, columns.head).is_not_null()
+        for line in batch.filter(named)["line"].head(1):
+            raise unsure(layout, f"{layout.table.unit} {line} has a relation, but the first rows have none.")
+
+
+def _check_one_naming(layout: Layout, columns: Columns) -> None:
+    """Records that seem to hold no edge may only call its ends something else."""
+    names = [name for i, name in enumerate(layout.table.names or ()) if i not in columns]
+    for head, tail in headers.find_ends(names):
+        raise unsure(
+            layout, f"Some rows have {names[head]!r} and {names[tail]!r} as their ends. Use one naming."
+        )
 
 
 def _first_gap(frame: pl.DataFrame) -> str | None:
