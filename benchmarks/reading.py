@@ -1,7 +1,7 @@
 """How right and how fast the reader is: `python -m benchmarks.reading --data DIR`.
 
-DIR holds `w3c-rdf-tests/rdf11-positive.tar.gz`, the positive N-Triples and Turtle cases of the W3C RDF test suite.
-The large files are generated. Memory is the peak resident size of a process and its children.
+DIR holds `w3c-rdf-tests/rdf11-positive.tar.gz`, the positive N-Triples and Turtle cases of the W3C RDF
+test suite. The large files are generated. Memory is the peak resident size of a process and its children.
 """
 
 import argparse
@@ -44,7 +44,7 @@ def check_w3c(archive: Path, folder: Path) -> bool:
     outcomes: dict[str, list[str]] = {"same links": [], "refused for having no links": [], "wrong": []}
     for case in map(json.loads, (folder / "index.jsonl").read_text().splitlines()):
         path = folder / case["action"]
-        # Only the evaluation cases have expected results; the syntax cases are compared with the plain parser.
+        # Only the evaluation cases have expected results; the others are compared with the plain parser.
         quads = ox.parse(path=folder / (case["result"] or case["action"]), base_iri=case["base"])
         expected = [[q.subject, q.predicate, q.object] for q in quads if not isinstance(q.object, ox.Literal)]
         if path.suffix == ".ttl":  # A file on disk has no address for its relative IRIs.
@@ -144,7 +144,8 @@ def upload(path: Path, count: int, distinct: int, folder: Path) -> None:
 
 def run_peer(path: Path, count: int) -> None:
     title, setup, work = PEERS[path.suffix[1:]]
-    code = f"{setup}; import sys, time; path = sys.argv[1]; t = time.perf_counter(); {work}; print(time.perf_counter() - t)"
+    timed = f"start = time.perf_counter(); {work}; print(time.perf_counter() - start)"
+    code = f"{setup}; import sys, time; path = sys.argv[1]; {timed}"
     with subprocess.Popen([sys.executable, "-c", code, path], stdout=subprocess.PIPE) as peer:
         peak = peak_memory(peer.pid, lambda: peer.poll() is None)
         show(f"{title}, parsed only", count, float(peer.communicate()[0]), peak)

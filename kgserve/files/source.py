@@ -19,6 +19,9 @@ CHUNK_BYTES = 2**21
 MAX_LINE_LENGTH = 2**23
 # Room for headers, comments and blank lines, so that only the exact count refuses a file near the limit.
 _SPARE_LINES = 10_000
+# Real graphs shrink far less than this. The ratio stops a bomb long before the limit on bytes would.
+_MAX_RATIO = 100
+_ANY_RATIO_BYTES = 2**27
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 # Python's other codecs, such as zlib and punycode, are not character sets.
 _CHARACTER_SETS = re.compile(r"utf-(8|16|32)|ascii|cp|iso|mac|gb|big5|euc|shift|koi8")
@@ -107,9 +110,14 @@ def _character_set(encoding: str) -> str:
 
 
 def _gunzip(path: Path, target: Path, limits: FileLimits) -> None:
+    plausible = max(path.stat().st_size * _MAX_RATIO, _ANY_RATIO_BYTES)
     try:
         with gzip.open(path) as packed, target.open("wb") as unpacked:
             while chunk := packed.read(CHUNK_BYTES):
+                if packed.tell() > plausible:
+                    raise TooLarge(
+                        f"The gzip file unpacks to over {_MAX_RATIO} times its size, which is the limit."
+                    )
                 enforce(limits, "max_upload_bytes", packed.tell(), "bytes in the file once unpacked")
                 unpacked.write(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -66,8 +66,9 @@ def test_small_file_that_unpacks_past_the_limit(make, triples):
         (lambda: "a" * 10**7, "line is longer"),
         (lambda: '{"head": "' + "a" * 2 * 10**7, "record longer"),
         (lambda: "a," * 2000, "columns"),
+        (lambda: gzip.compress(b"a" * 2**20) * 200, "times its size"),
     ],
-    ids=["lines", "line", "record", "columns"],
+    ids=["lines", "line", "record", "columns", "bomb"],
 )
 def test_shapes_that_would_exhaust_memory(make, message, triples):
     with pytest.raises(TooLarge, match=message):
