@@ -187,8 +187,10 @@ def _find_relation(layout: Layout, head: int, tail: int, *, ends_chosen: bool) -
     unknown = [i for i in left if i not in known and (not names or names[i])]
     if len(maybe) == 1:
         return maybe[0]
-    if len(left) == len(unknown) == 1 and (head < left[0] < tail or ends_chosen):
-        return left[0] if head < left[0] < tail or not _is_numeric(layout.values(left[0])) else None
+    if len(left) == len(unknown) == 1:
+        between = min(head, tail) < left[0] < max(head, tail)
+        if between or (ends_chosen and not names and not _is_numeric(layout.values(left[0]))):
+            return left[0]
     if not maybe and (ends_chosen or not unknown):
         return None
     raise unsure(layout, "It is not evident which column is the relation.")

@@ -89,6 +89,8 @@ def test_doubt_gets_a_refusal_that_shows_the_rows(rows, triples):
         ("who,what,whom\na,r,b", {"header": True}, ("a", "r", "b")),
         ("head,relation,tail", {"header": False}, ("head", "relation", "tail")),
         ("r,b,a,9", {"head": "3", "relation": "1", "tail": "2"}, ("a", "r", "b")),
+        ("part,maker,region\na,b,north", {"head": "part", "tail": "maker"}, ("a", "linked_to", "b")),
+        ("a,b,r", {"head": "1", "tail": "2"}, ("a", "r", "b")),
         ("a,b,r", {"relation": "3"}, ("a", "r", "b")),
         ("head,relation,tail\na,r,b", {"head": "3", "tail": "1"}, ("b", "r", "a")),
     ],
