@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import httpx
 import numpy as np
@@ -112,7 +112,8 @@ def serve(folder: Path) -> Iterator[tuple[httpx.Client, int]]:
         port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("kgserve"), "serve", "--port", str(port), "--data", folder]
     with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
+        TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
     ):
         try:
@@ -121,6 +122,9 @@ def serve(folder: Path) -> Iterator[tuple[httpx.Client, int]]:
                     if server.poll() is not None or client.get("/ready").is_success:
                         break
                 time.sleep(0.2)
+            if server.poll() is not None:
+                log.seek(0)
+                sys.exit(f"The server did not start:\n{log.read()}")
             client.get("/ready").raise_for_status()
             yield client, server.pid
         finally:
