@@ -1,9 +1,11 @@
 """What the models hand back."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Self
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import BaseModel, Field
 
 from kgserve.arrays import Bools, Floats, Ints
 from model.options import Decoder, Preset
@@ -23,6 +25,10 @@ class Links:
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.triples[rows], self.score[rows], self.probability[rows], self.known[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Links"]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class ModelCard(BaseModel):
     decoder: Decoder
     dim: int
     relations: int
-    space: str
+    space: str = Field(pattern="^[0-9a-f]{16}$")
     sources: list[str]
     steps: int
     validation_mrr: float | None = None

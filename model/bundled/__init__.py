@@ -1,0 +1,19 @@
+"""The weights that ship with the package. `python -m model.bundled.retrain` makes them again."""
+
+from pathlib import Path
+
+from model.paths.ranker import Ranker
+from model.tensor_files import map_arrays
+
+FOLDER = Path(__file__).parent
+GENERAL = "general"
+RANKER = FOLDER / "ranker.safetensors"
+
+
+def bundled_models() -> dict[str, Path]:
+    """The MorsE models by id. `general` knows no relation, and is the start for any graph."""
+    return {path.stem: path for path in sorted(FOLDER.glob("*.safetensors")) if path != RANKER}
+
+
+def bundled_ranker() -> Ranker:
+    return Ranker(**map_arrays(RANKER)[0])

@@ -1,0 +1,59 @@
+"""The public graphs that the bundled weights learn from, and the benchmarks that they must not see."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from kgserve.graph import COLUMNS, Graph
+
+GRAIL = [f"{family}_v{version}" for family in ("WN18RR", "fb237", "nell") for version in range(1, 5)]
+
+# Each benchmark's graph, followed by its files of hidden facts.
+BENCHMARKS = {
+    **{name: [f"grail/{name}_ind/{part}.txt" for part in ("train", "valid", "test")] for name in GRAIL},
+    "ilpc-small": [f"ilpc2022/small/inference{part}.tsv" for part in ("", "_validation", "_test")],
+    **{name: [f"codex/{name}/{part}.tsv" for part in ("train", "valid", "test")] for name in ("codex-s", "codex-m")},
+    "umls": [f"umls/{part}.tsv" for part in ("train", "valid", "test")],
+}
+
+WIKIDATA = {
+    "codex-m": "codex/codex-m/train.tsv",
+    "ilpc-small": "ilpc2022/small/train.tsv",
+    **{f"wikitopics-{t}": f"wikitopics/{t}.tsv.gz" for t in ("art", "award", "edu", "infra", "org", "tax")},
+}
+SOURCES = {
+    **{name: f"grail/{name}/train.txt" for name in GRAIL},
+    **WIKIDATA,
+    "kinships": "kinships/train.tsv",
+    "conceptnet": "conceptnet-union17/triples.tsv.gz",
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`folder` is laid out as docs/benchmarks.md describes."""
+
+    folder: Path
+
+    def read(self, *files: str) -> pl.DataFrame:
+        schema = dict.fromkeys(COLUMNS, pl.String)
+        return pl.concat(
+            pl.read_csv(self.folder / file, separator="\t", has_header=False, quote_char=None, schema=schema)
+            for file in files
+        )
+
+    @cached_property
+    def _hidden_pairs(self) -> pl.DataFrame:
+        pairs = self.read(*(file for files in BENCHMARKS.values() for file in files[1:])).select("head", "tail")
+        return pl.concat([pairs, pairs.select(head="tail", tail="head")]).unique()
+
+    def source(self, name: str) -> Graph:
+        """A training graph. The public sets overlap, so any pair that a benchmark hides is taken out."""
+        return Graph.from_frame(self.read(SOURCES[name]).join(self._hidden_pairs, on=["head", "tail"], how="anti"))
+
+    def check_unseen(self, name: str, graph: Graph) -> None:
+        leaked = graph.to_frame().join(self._hidden_pairs, on=["head", "tail"], how="semi")
+        if len(leaked):
+            raise ValueError(f"{name} holds {len(leaked)} hidden pairs of a benchmark, such as {leaked.row(0)}.")

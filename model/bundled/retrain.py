@@ -1,0 +1,99 @@
+"""Train the bundled weights again: `python -m model.bundled.retrain DATA [general wikidata conceptnet ranker]`.
+
+The ranker learns how far to trust the default vectors, so it must follow any change to them or to `general`.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kgserve.graph import Graph
+from model.bundled import FOLDER, GENERAL, RANKER, bundled_models
+from model.bundled.corpus import SOURCES, WIKIDATA, Corpus
+from model.bundled.episodes import episodes, walked_triples
+from model.indexed import IndexedGraph
+from model.morse.adapting import adapt
+from model.morse.architecture import Architecture
+from model.morse.metatrain import train_from
+from model.morse.weights import Weights
+from model.options import TrainOptions
+from model.paths.examples import join_examples
+from model.paths.ranker_training import train_ranker
+from model.tensor_files import save_arrays
+
+_COMMAND = "python -m model.bundled.retrain DATA"
+_CONCEPTNET = "ConceptNet 5 (Commonsense Computing Initiative, CC BY-SA 4.0)"
+_WIKIDATA = "CoDEx (Safavi and Koutra, MIT), ILPC 2022 (Galkin et al., CC0) and WikiTopics (Gao et al., MIT)"
+_ALL = f"the GraIL sources (Teru et al.) and Kinships (Denham), which state no licence; {_WIKIDATA}; {_CONCEPTNET}"
+_CARDS = {
+    GENERAL: ("A start for any graph; it knows no relation.", _ALL, 120),
+    "wikidata": ("Knows Wikidata properties by their ids, such as P31.", _WIKIDATA, 1500),
+    "conceptnet": ("Knows QA-GNN's 17 ConceptNet relations, such as isa and atlocation.", _CONCEPTNET, 500),
+}
+_REPTILE_RATE = 0.15
+RANKER_EPOCHS, RANKER_LEARNING_RATE = 10, 0.003
+
+
+def train_general(sources: dict[str, Graph], rounds: int) -> Weights:
+    """Reptile (Nichol et al., 2018): adapt to a piece of a source as to an upload, and move the start that way."""
+    generator = np.random.default_rng(0)
+    start = Weights.untrained(Architecture.of())
+    graphs = [(graph, IndexedGraph.of(graph)) for graph in sources.values()]
+    for turn in range(rounds):
+        source, indexed = graphs[generator.integers(len(graphs))]
+        piece = Graph.from_frame(source.to_frame(walked_triples(indexed, 15, generator)))
+        weights = start.for_relations(piece.relations.series.to_list())
+        adapted = adapt(weights, IndexedGraph.of(piece), epochs=4, seed=turn).for_relations([])
+        rate = _REPTILE_RATE * (1 - turn / rounds)
+        arrays = {name: array + rate * (adapted.arrays[name] - array) for name, array in start.arrays.items()}
+        start = start.trained(arrays, sources=list(sources), steps=adapted.card.steps)
+    return start
+
+
+def train_model(name: str, sources: dict[str, Graph]) -> None:
+    description, credit, steps = _CARDS[name]
+    if name == GENERAL:
+        weights = train_general(sources, steps)
+    else:
+        sources = {source: sources[source] for source in (WIKIDATA if name == "wikidata" else [name])}
+        weights = train_from(Weights.load(bundled_models()[GENERAL]), sources, TrainOptions(steps=steps, patience=steps))
+    about = {"description": description, "licence": f"Trained on {credit}.", "command": f"{_COMMAND} {name}"}
+    replace(weights, card=weights.card.model_copy(update=about)).save(FOLDER / f"{name}.safetensors")
+
+
+def train_bundled_ranker(sources: dict[str, Graph]) -> None:
+    parts = [episode.examples() for episode in episodes(sources, Weights.load(bundled_models()[GENERAL]))]
+    examples = join_examples(parts)
+    ranker = train_ranker(examples, epochs=RANKER_EPOCHS, learning_rate=RANKER_LEARNING_RATE)
+    card = {
+        "sources": list(sources),
+        "hold_outs": len(parts),
+        "questions": len(examples.role),
+        "licence": f"Trained on {_ALL}.",
+        "command": f"{_COMMAND} ranker",
+    }
+    save_arrays(RANKER, ranker._asdict(), json.dumps(card))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=[*_CARDS, "ranker"])
+    arguments = parser.parse_args()
+    corpus = Corpus(arguments.data)
+    sources = {name: corpus.source(name) for name in SOURCES}
+    for name, graph in sources.items():
+        corpus.check_unseen(name, graph)
+    for name in arguments.names:
+        print(f"Training {name}", flush=True)
+        if name == "ranker":
+            train_bundled_ranker(sources)
+        else:
+            train_model(name, sources)
+
+
+if __name__ == "__main__":
+    main()

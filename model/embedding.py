@@ -1,0 +1,144 @@
+"""The whole `embed` job: choose a model, adapt it, fit the predictor, and write a snapshot."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kgserve.graph import Graph
+from kgserve.progress import Progress, portion, silent
+from model.choosing import PREVIOUS, Choice, choose_model
+from model.fitting import LEAST_TO_MEASURE, fit_predictor
+from model.hashing import hash_triples
+from model.indexed import IndexedGraph
+from model.morse.adapting import adapt
+from model.morse.network import compute_vectors
+from model.morse.weights import Weights
+from model.options import EmbedOptions
+from model.paths.index import build_index
+from model.predictor import Predictor, exercise
+from model.results import EmbedSummary, Metrics, Quality
+from model.sample import sample_graph
+from model.scorers import Vectors
+from model.snapshot import WEIGHTS, Fit, Snapshot, Tables
+
+# Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
+_MOST_DRIFT = 0.05
+
+
+def embed_graph(
+    graph: Graph,
+    folder: Path,
+    *,
+    options: EmbedOptions,
+    model: Path | None = None,
+    previous: Path | None = None,
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> EmbedSummary:
+    """Write a snapshot into `folder`. `model` is a weights file, and `previous` the graph's latest snapshot."""
+    progress("choosing a model", 0)
+    indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
+    earlier = None if previous is None else Snapshot.open(previous)
+    choice = choose_model(graph, indexed, options, model, previous and earlier and (previous, earlier.fit), device)
+    continued = earlier if choice.name == PREVIOUS else None
+    seed = continued.fit.seed if continued else options.seed or 0
+    stored, weights = _train(choice, indexed, relations, options.epochs, seed, device, portion(progress, 0, 0.4))
+
+    snapshot = None
+    if continued and stored is choice.weights:
+        snapshot = _refresh(continued, graph, indexed, weights, device)
+    if snapshot is None:
+        snapshot = _fit(graph, indexed, weights, device, portion(progress, 0.4, 1))
+    learnt_from = continued.fit.learnt_from if continued else 0
+    if model is None and stored.card.space != choice.weights.card.space:
+        learnt_from = len(graph.triples)
+    snapshot = replace(snapshot, fit=snapshot.fit.model_copy(update={"learnt_from": learnt_from, "seed": seed}))
+    snapshot.save(folder)
+    stored.save(folder / WEIGHTS)
+    return EmbedSummary(
+        space=stored.card.space,
+        dim=stored.card.dim,
+        entities=len(graph.entities),
+        started_from=choice.name,
+        reason=choice.reason,
+        trained=stored is not choice.weights,
+        relation_coverage=choice.coverage(graph),
+        quality=_quality(snapshot.fit),
+    )
+
+
+def warm_up(device: str = "cpu") -> None:
+    """Compile or load every kernel that a job uses."""
+    with tempfile.TemporaryDirectory() as folder:
+        embed_graph(sample_graph(), Path(folder), options=EmbedOptions(epochs=1), device=device)
+        exercise(Predictor.open(Path(folder)))
+
+
+def _train(
+    choice: Choice,
+    graph: IndexedGraph,
+    relations: list[str],
+    epochs: int | None,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> tuple[Weights, Weights]:
+    """The model to store, and the same with just the graph's relations. Training never sees the hold-out."""
+    start, is_earlier = choice.start(relations), choice.name == PREVIOUS
+    if epochs == 0 or (is_earlier and epochs is None and choice.known.all()):
+        if choice.known.sum() == (choice.weights.positions(relations) >= 0).sum():
+            return choice.weights, start
+        start = start.trained(start.arrays)  # with rows set aside it is another model, in another space
+        return start, start
+    only = ~choice.known if is_earlier and epochs is None else None
+    weights = adapt(start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress)
+    return weights if only is None else choice.weights.extended(weights), weights
+
+
+def _fit(graph: Graph, indexed: IndexedGraph, weights: Weights, device: str, progress: Progress) -> Snapshot:
+    kept, hidden = indexed.hold_out()
+    fitted = fit_predictor(
+        build_index(kept, progress=portion(progress, 0, 0.2)),
+        Vectors(weights.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes, device)),
+        hidden,
+        graph.relations,
+        device=device,
+        progress=portion(progress, 0.2, 0.8),
+    )
+    del kept
+    tables = Tables(
+        *compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device),
+        build_index(indexed, progress=portion(progress, 0.8, 1)),
+        fitted.ranker,
+        fitted.calibrations["best"],
+        fitted.calibrations["vectors"],
+    )
+    return Snapshot(graph, weights.architecture, tables, Fit(hidden_facts=len(hidden), hold_out=fitted.evaluations))
+
+
+def _refresh(earlier: Snapshot, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str) -> Snapshot | None:
+    """After a small change, the forward pass and the cheap counts; None after a larger one."""
+    before = IndexedGraph.of(earlier.graph)
+    if not np.array_equal(before.relation_hashes, indexed.relation_hashes):
+        return None
+    old, new = (hash_triples(each.triples, each.entity_hashes, each.relation_hashes, 0) for each in (before, indexed))
+    drift = earlier.fit.drift + len(np.setxor1d(old, new, assume_unique=True)) / len(new)
+    if drift > _MOST_DRIFT:
+        return None
+    vectors, role_vectors = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device)
+    index = build_index(indexed, earlier=earlier.tables.index)
+    tables = earlier.tables._replace(vectors=vectors, role_vectors=role_vectors, index=index)
+    return Snapshot(graph, weights.architecture, tables, earlier.fit.model_copy(update={"drift": drift}))
+
+
+def _quality(fit: Fit) -> Quality:
+    if not fit.hold_out:
+        note = (
+            f"The graph is too small to learn much from or to measure: {fit.hidden_facts} facts could be hidden, "
+            f"and {LEAST_TO_MEASURE} are needed. Predictions rest mostly on what other graphs taught."
+        )
+        return Quality(hidden_facts=fit.hidden_facts, note=note)
+    best, vectors = (Metrics(**dict(fit.hold_out[method])) for method in ("best", "vectors"))
+    return Quality(hidden_facts=fit.hidden_facts, best=best, vectors=vectors)

@@ -1,0 +1,154 @@
+"""Message passing with gradients: fused kernels on the CPU, and torch's own operations elsewhere."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+from kgserve.arrays import Floats
+from model.adjacency import Adjacency
+from model.lanes import LANES
+from model.morse import kernels
+
+
+class Messages:
+    """One graph on one device. `fused=False` takes the CUDA path on any device."""
+
+    def __init__(self, adjacency: Adjacency, device: torch.device | str = "cpu", *, fused: bool = True) -> None:
+        self.adjacency = adjacency
+        self.device = torch.device(device)
+        self.fused = fused and self.device.type == "cpu"
+        self.chunks = kernels.node_chunks(adjacency)
+
+    def tensor(self, array: np.typing.NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    @cached_property
+    def degree(self) -> Tensor:
+        """`[num_nodes]`, and at least 1."""
+        return self.tensor(np.maximum(self.adjacency.degrees(), 1).astype(np.float32))
+
+    @cached_property
+    def in_degree(self) -> Tensor:
+        """`[num_nodes]`, and at least 1."""
+        adjacency = self.adjacency
+        incoming = adjacency.group_sizes() * (adjacency.role & 1)
+        counts = np.bincount(adjacency.group_nodes(), incoming, adjacency.num_nodes)
+        return self.tensor(np.maximum(counts, 1).astype(np.float32))
+
+    def mean_of_roles(self, table: Tensor, *, distinct: bool) -> Tensor:
+        """`[num_roles, width]` to `[num_nodes, width]`: the mean over a node's edges or its distinct roles."""
+        if distinct:
+            return embedding_bag(self._indexes.role, table, self._indexes.node_start[:-1], mode="mean")
+        ones = table.new_ones(self.adjacency.num_nodes, table.shape[1])
+        return self.gated_sum(ones, table) / self.degree[:, None]
+
+    def convolve(self, features: Tensor, coefficients: Tensor, bases: Tensor, scale: Tensor) -> Tensor:
+        """`scale[node] * sum(features[neighbour] @ W[role])`, where `W[role]` mixes the bases.
+
+        features: `[num_nodes, width]`. coefficients: `[num_roles, num_bases]`.
+        bases: `[num_bases, width, width]`. scale: `[num_nodes]`, a constant.
+        """
+        width = features.shape[1]
+        if not self.fused:
+            weighted = coefficients[self._indexes.role, :, None] * self._group_sums(features)[:, None]
+            return self._node_sums(weighted.flatten(1)) @ bases.flatten(0, 1) * scale[:, None]
+        if spare := -width % LANES:
+            features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
+        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
+        return result[:, :width]
+
+    def gated_sum(self, features: Tensor, gates: Tensor) -> Tensor:
+        """`sum(gates[role] * features[neighbour])`. features: `[num_nodes, width]`. gates: `[num_roles, width]`."""
+        width = features.shape[1]
+        if not self.fused:
+            return self._node_sums(gates[self._indexes.role] * self._group_sums(features))
+        if spare := -width % LANES:
+            features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
+        result: Tensor = _GatedSum.apply(features, gates, self)  # type: ignore[no-untyped-call]
+        return result[:, :width]
+
+    @cached_property
+    def _indexes(self) -> Any:
+        return Adjacency._make(self.tensor(array).long() for array in self.adjacency)
+
+    def _group_sums(self, features: Tensor) -> Tensor:
+        return embedding_bag(self._indexes.neighbour, features, self._indexes.group_start[:-1], mode="sum")
+
+    def _node_sums(self, by_group: Tensor) -> Tensor:
+        return torch.segment_reduce(by_group, "sum", offsets=self._indexes.node_start, unsafe=True)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().contiguous().numpy()
+
+
+def _from_other_end(by_role: Tensor) -> Tensor:
+    return by_role.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+
+
+def _blocks(graph: Messages, features: Tensor, coefficients: Tensor, scale: Tensor) -> Tensor:
+    blocks = features.new_empty(len(features), coefficients.shape[1] * features.shape[1])
+    kernels.basis_blocks(graph.adjacency, graph.chunks, *map(_array, (features, coefficients, scale, blocks)))
+    return blocks
+
+
+def _gated_sums(graph: Messages, features: Tensor, gates: Tensor) -> Tensor:
+    sums = features.new_empty(features.shape)
+    kernels.gated_sums(graph.adjacency, graph.chunks, *map(_array, (features, gates, sums)))
+    return sums
+
+
+def _role_products(graph: Messages, features: Tensor, own: Tensor, num_roles: int) -> Tensor:
+    # Each chunk has a table of its own, so a graph with few edges to a role takes few chunks.
+    stride = 8 if len(graph.adjacency.role) < 512 * num_roles else 1
+    chunks = graph.chunks[::stride].copy()
+    products = own.new_zeros((len(chunks) - 1) * num_roles, own.shape[1])
+    kernels.role_products(graph.adjacency, chunks, *map(_array, (features, own, products)))
+    return products.unflatten(0, (-1, num_roles)).sum(0)
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, features: Tensor, coefficients: Tensor, bases: Tensor, scale: Tensor, graph: Messages
+    ) -> Tensor:
+        context.save_for_backward(features, coefficients, bases, scale)
+        context.graph = graph
+        return _blocks(graph, features, coefficients, scale) @ bases.flatten(0, 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        features, coefficients, bases, scale = context.saved_tensors
+        gradient = gradient * scale[:, None]
+        side_by_side = bases.transpose(0, 1).flatten(1)
+        blocks = _blocks(context.graph, gradient, _from_other_end(coefficients), torch.ones_like(scale))
+        products = _role_products(context.graph, gradient, features @ side_by_side, len(coefficients))
+        return (
+            blocks @ side_by_side.T,
+            _from_other_end(products.unflatten(1, (len(bases), -1)).sum(2)),
+            (features.T @ blocks).unflatten(1, (len(bases), -1)).transpose(0, 1),
+            None,
+            None,
+        )
+
+
+class _GatedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, features: Tensor, gates: Tensor, graph: Messages) -> Tensor:
+        context.save_for_backward(features, gates)
+        context.graph = graph
+        return _gated_sums(graph, features, gates)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        features, gates = context.saved_tensors
+        needs_features = context.needs_input_grad[0]
+        return (
+            _gated_sums(context.graph, gradient, _from_other_end(gates)) if needs_features else None,
+            _role_products(context.graph, features, gradient, len(gates)),
+            None,
+        )

@@ -1,0 +1,156 @@
+"""The MorsE model: INIT, MODULATE, and an identity part that tells entities of equal structure apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, normalize
+
+from kgserve.arrays import Floats, Hashes, Ints
+from model.adjacency import Adjacency
+from model.hashing import random_signs
+from model.morse.architecture import MARGIN
+from model.morse.decoders import question_vectors, uses_distance
+from model.morse.messages import Messages
+from model.morse.weights import ADAPTED_ENTITIES, ENTITY_OFFSETS, Weights
+from model.tensor_files import Arrays
+
+# The length of the identity part, whose square is the temperature that training starts from.
+_IDENTITY_NORM = 8**0.5
+
+
+class Embedding(NamedTuple):
+    """`entities`: `[num_nodes, dim]`. `roles`: `[num_roles, dim]`, the relation vector of each direction."""
+
+    entities: Tensor
+    roles: Tensor
+
+
+class MorsE(nn.Module):
+    roles: Tensor
+    shared_role: Tensor
+    bases: Tensor
+    self_loops: Tensor
+    biases: Tensor
+    jumping_knowledge: Tensor
+    hop_weights: Tensor
+    entity_offsets: Tensor
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.architecture = weights.architecture
+        self.adapted_entities = weights.arrays.get(ADAPTED_ENTITIES)
+        for name, array in sorted(weights.arrays.items()):
+            if name != ADAPTED_ENTITIES:
+                self.register_parameter(name, nn.Parameter(torch.tensor(array)))
+        if self.architecture.preset == "paper":  # its equations have neither
+            self.shared_role.requires_grad_(False)
+            self.biases.requires_grad_(False)
+
+    def arrays(self) -> Arrays:
+        arrays = {name: value.detach().cpu().numpy().copy() for name, value in self.named_parameters()}
+        return arrays if self.adapted_entities is None else arrays | {ADAPTED_ENTITIES: self.adapted_entities}
+
+    def forward(self, graph: Messages, entity_hashes: Hashes, relations: Ints | None = None) -> Embedding:
+        """Equation 6. `relations`: the model's index for each of the graph's, where they differ."""
+        shape = self.architecture
+        rows = self.roles
+        if relations is not None:
+            rows = embedding(graph.tensor(relations), rows.view(-1, 2 * rows.shape[1])).view(-1, rows.shape[1])
+        ends, coefficients, vectors, gates = (rows + self.shared_role).split(shape.role_columns, 1)  # type: ignore[no-untyped-call]
+        entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients)
+        if shape.identity_dim:
+            entities = torch.cat([entities, self.identify(graph, entity_hashes, gates)], 1)
+        return Embedding(entities, self._role_vectors(vectors))
+
+    def initialise(self, graph: Messages, ends: Tensor, entity_hashes: Hashes) -> Tensor:
+        """Equation 1: the mean of the domain and range vectors of an entity's relations."""
+        features = graph.mean_of_roles(ends, distinct=self.architecture.init_over == "relations")
+        if self.adapted_entities is None:
+            return features
+        rows = np.searchsorted(self.adapted_entities, entity_hashes).clip(max=len(self.adapted_entities) - 1)
+        adapted = graph.tensor(self.adapted_entities[rows] == entity_hashes)
+        return features + embedding(graph.tensor(rows), self.get_parameter(ENTITY_OFFSETS)) * adapted[:, None]
+
+    def modulate(self, graph: Messages, features: Tensor, coefficients: Tensor) -> Tensor:
+        """Equations 2 and 3: R-GCN layers with bases, joined by jumping knowledge."""
+        shape = self.architecture
+        if shape.inverse_edges:
+            scale = 1 / graph.degree
+        else:
+            scale = 1 / graph.in_degree
+            coefficients = coefficients * (torch.arange(len(coefficients), device=graph.device) & 1)[:, None]
+        joins = self.jumping_knowledge.split(shape.width)  # type: ignore[no-untyped-call]
+        result: Tensor = features @ joins[0]
+        for layer in range(shape.layers):
+            mix = coefficients[:, layer * shape.bases : (layer + 1) * shape.bases]
+            messages = graph.convolve(features, mix, self.bases[layer], scale)
+            features = torch.addmm(messages, features, self.self_loops[layer]).add_(self.biases[layer]).relu_()
+            result = torch.addmm(result, features, joins[layer + 1])
+        return result
+
+    def identify(self, graph: Messages, entity_hashes: Hashes, gates: Tensor) -> Tensor:
+        """Random signs drawn from each name, smoothed over the neighbours through gates that depend on the role.
+
+        The product of two such vectors approximates a learnt, weighted count of the paths between the entities.
+        """
+        width = self.architecture.identity_dim
+        smoothed = graph.tensor(random_signs(entity_hashes, width))
+        scale = graph.degree.rsqrt()[:, None]
+        result = smoothed * self.hop_weights[0]
+        for hop in range(self.architecture.hops):
+            smoothed = graph.gated_sum(smoothed * scale, gates[:, hop * width : (hop + 1) * width])
+            result = torch.addcmul(result, smoothed, self.hop_weights[hop + 1])
+        return normalize(result, dim=1) * _IDENTITY_NORM
+
+    def score(self, embedded: Embedding, questions: Tensor, candidates: Tensor) -> Tensor:
+        """Equation 9, `[num_questions, num_candidates]`.
+
+        questions: `[num_questions, 2]` anchors and roles.
+        candidates: `[num_candidates]` for all the questions, or `[num_questions, num_candidates]`.
+        """
+        shape = self.architecture
+        anchors, roles = embedding(questions[:, 0], embedded.entities), embedding(questions[:, 1], embedded.roles)
+        asked, answers = question_vectors(shape, anchors, roles, torch), embedding(candidates, embedded.entities)
+        own_candidates = candidates.dim() == 2
+        if own_candidates:
+            asked = asked[:, None]
+        if uses_distance(shape):
+            split = shape.structure_dim
+            if shape.identity_dim:
+                scores = MARGIN - _distances(asked[..., :split], answers[..., :split])
+                scores = scores + asked[..., split:] @ answers[..., split:].mT
+            else:
+                scores = MARGIN - _distances(asked, answers)
+        else:
+            scores = asked @ answers.mT
+        return scores[:, 0] if own_candidates else scores
+
+    def _role_vectors(self, vectors: Tensor) -> Tensor:
+        shape = self.architecture
+        if shape.decoder == "rotate":
+            turns = normalize(vectors[:, : shape.structure_dim].unflatten(1, (2, -1)), dim=1)
+            vectors = torch.cat([turns.flatten(1), vectors[:, shape.structure_dim :]], 1)
+        if shape.preset == "paper":
+            # One vector a relation: a head question takes the inverse operation.
+            signs = vectors.new_ones(shape.dim)
+            signs[{"transe": 0, "distmult": shape.dim}.get(shape.decoder, shape.dim // 2) :] = -1
+            vectors = torch.stack([vectors[::2], vectors[::2] * signs], 1).flatten(0, 1)
+        return vectors
+
+
+def _distances(asked: Tensor, answers: Tensor) -> Tensor:
+    if asked.dim() == 2:
+        return torch.cdist(asked, answers)
+    distances: Tensor = torch.linalg.vector_norm(asked - answers, dim=2)
+    return distances[:, None]
+
+
+def compute_vectors(
+    weights: Weights, adjacency: Adjacency, entity_hashes: Hashes, device: str = "cpu"
+) -> tuple[Floats, Floats]:
+    """The forward pass alone, for weights with the graph's relations: the two arrays of an `Embedding`."""
+    with torch.inference_mode():
+        entities, roles = MorsE(weights).to(device)(Messages(adjacency, device), entity_hashes)
+    return entities.cpu().numpy(), roles.contiguous().cpu().numpy()

@@ -1,0 +1,98 @@
+"""Tasks (equation 7): a support graph to embed, and hidden facts to find again from its vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgserve.arrays import Floats, Hashes, Ints
+from kgserve.graph import canonical
+from model.adjacency import Adjacency, as_questions, build_adjacency
+from model.indexed import HIDDEN_SHARE, IndexedGraph
+from model.morse.sampling import corrupt, keep_supported, mask_answers, stream, walk_subgraphs
+
+_ROUNDS = 10  # the paper's t_rw
+_REGION_ENTITIES, _REGION_TRIPLES = 25_000, 200_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """questions: `[num_questions, 2]` anchors and roles.
+    candidates: `[num_candidates]` shared, or `[num_questions, num_candidates]`.
+    answers: `[num_questions]` the right column.
+    offsets: added to the scores of shared candidates, to mask other right answers and to weigh a sample.
+    """
+
+    support: Adjacency
+    entity_hashes: Hashes
+    questions: Ints
+    candidates: Ints
+    answers: Ints
+    offsets: Floats | None = None
+
+
+def walk_tasks(graph: IndexedGraph, generator: np.random.Generator, *, count: int = 64) -> Task:
+    """The paper's tasks: `count` random-walk subgraphs as one disjoint graph, with 32 negatives for each query."""
+    random = stream(generator)
+    entities, starts, triples = walk_subgraphs(graph.adjacency, count, _ROUNDS, _ROUNDS, random)
+    # Numbering relations apart in each subgraph makes each keep the relations of its own queries.
+    apart = triples.copy()
+    apart[:, 1] += (np.searchsorted(starts, triples[:, 0], "right") - 1) * graph.num_relations
+    wished = generator.random(len(triples)) < HIDDEN_SHARE
+    hidden = keep_supported(apart, wished, len(entities), count * graph.num_relations)
+    questions = as_questions(triples[hidden])
+    support = build_adjacency(triples[~hidden], len(entities), graph.num_relations)
+    candidates = corrupt(graph.adjacency, entities, starts, questions, 32, random)
+    return Task(support, graph.entity_hashes[entities], questions[:, :2], candidates, np.zeros(len(questions), int))
+
+
+def stated_task(graph: IndexedGraph, triples: Ints, generator: np.random.Generator) -> Task:
+    """The paper's self-adapting: stated `triples` against 64 negatives, with nothing hidden."""
+    questions = as_questions(triples)
+    entities, starts = np.arange(graph.num_entities, dtype=np.int32), np.array([0, graph.num_entities], np.int32)
+    candidates = corrupt(graph.adjacency, entities, starts, questions, 64, stream(generator))
+    return Task(graph.adjacency, graph.entity_hashes, questions[:, :2], candidates, np.zeros(len(questions), int))
+
+
+def facts_per_task(graph: IndexedGraph) -> int:
+    """The hidden facts that a `hiding_task` asks about: more where embedding the graph is the greater cost."""
+    return int(np.clip(len(graph.triples) // 100, 256, 1024))
+
+
+def hiding_task(graph: IndexedGraph, generator: np.random.Generator, *, share: float = HIDDEN_SHARE) -> Task:
+    """Hide a random `share` of the graph, and ask about some of it."""
+    draws = generator.random(len(graph.triples), np.float32)
+    hidden = graph.hide(draws[np.minimum(graph.mirror_rows, np.arange(len(draws)))] < share)
+    support = build_adjacency(graph.triples[~hidden], graph.num_entities, graph.num_relations)
+    facts = graph.triples[generator.permutation(np.flatnonzero(hidden))[: facts_per_task(graph)]]
+    return ranking_task(graph, support, facts, generator)
+
+
+def ranking_task(graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator) -> Task:
+    """Ask about `facts` of `graph`. Candidates are their ends and a sample that stands for all other entities."""
+    questions = as_questions(facts)
+    is_answer = np.zeros(graph.num_entities, bool)
+    is_answer[questions[:, 2]] = True
+    answers, others = np.flatnonzero(is_answer), np.flatnonzero(~is_answer)
+    sample = generator.choice(others, min(len(others), 384), replace=False)
+    candidates = np.concatenate([answers, sample])
+    column_of = np.full(graph.num_entities, -1)
+    column_of[candidates] = np.arange(len(candidates))
+    offsets = np.zeros((len(questions), len(candidates)), np.float32)
+    offsets[:, len(answers) :] = np.log(max(len(others), 1) / max(len(sample), 1))
+    mask_answers(graph.adjacency, questions, column_of, offsets)
+    return Task(support, graph.entity_hashes, questions[:, :2], candidates, column_of[questions[:, 2]], offsets)
+
+
+def training_regions(graph: IndexedGraph, generator: np.random.Generator, *, count: int = 8) -> list[IndexedGraph]:
+    """The graph itself or, to bound the cost of a step, a few samples of it."""
+    if len(graph.triples) <= _REGION_TRIPLES and graph.num_entities <= _REGION_ENTITIES:
+        return [graph]
+    regions = []
+    for _ in range(count):
+        rounds = _REGION_ENTITIES // 30
+        entities, _, triples = walk_subgraphs(graph.adjacency, 1, rounds, _ROUNDS, stream(generator))
+        # Thinning by pair keeps together the facts that join two entities, mirrors among them.
+        draws = generator.random(len(entities))
+        kept = (draws[triples[:, 0]] + draws[triples[:, 2]]) % 1 * len(triples) < _REGION_TRIPLES
+        regions.append(IndexedGraph(canonical(triples[kept]), graph.entity_hashes[entities], graph.relation_hashes))
+    return regions

@@ -1,0 +1,66 @@
+"""Optimising a MorsE model on tasks (equation 8)."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, logsigmoid
+
+from kgserve.arrays import Bools, Floats, Ints
+from model.morse.messages import Messages
+from model.morse.network import MorsE
+from model.morse.tasks import Task
+from model.morse.weights import Weights
+
+# Pulls each relation's row towards the one that all share, which is all that a rare relation can trust.
+_ROLE_DECAY = 0.3
+
+
+def self_adversarial_loss(scores: Tensor, temperature: float = 1.0) -> Tensor:
+    """Equations 10 and 11, as a mean. scores: `[num_queries, 1 + num_negatives]`, the true triple first."""
+    negatives = scores[:, 1:]
+    weights = (temperature * negatives.detach()).softmax(1)
+    return -(logsigmoid(scores[:, 0]) + (weights * logsigmoid(-negatives)).sum(1)).mean()
+
+
+class Trainer:
+    """With `only`, a mask over the relations, nothing changes but their rows."""
+
+    def __init__(self, weights: Weights, device: str, *, only: Bools | None = None) -> None:
+        self.device = device
+        self.network = network = MorsE(weights).to(device)
+        self.is_paper = weights.architecture.preset == "paper"
+        if only is not None:
+            network.requires_grad_(False).roles.requires_grad_(True)
+            mask = torch.from_numpy(only.repeat(2)[:, None]).to(device)
+            network.roles.register_hook(lambda gradient: gradient * mask)  # type: ignore[no-untyped-call]
+        decay = 0 if self.is_paper or only is not None else _ROLE_DECAY
+        rest = [value for value in network.parameters() if value is not network.roles]
+        groups = [{"params": [network.roles], "weight_decay": decay}, {"params": rest, "weight_decay": 0}]
+        self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.999 if self.is_paper else 0.99), fused=True)
+
+    def step(self, task: Task, learning_rate: float, relations: Ints | None = None) -> None:
+        if not len(task.questions):
+            return
+        scores, answers = self._scores(task, relations)
+        loss = self_adversarial_loss(scores) if task.offsets is None else cross_entropy(scores, answers)
+        for group in self.optimiser.param_groups:
+            group["lr"] = learning_rate
+        self.optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimiser.step()
+
+    @torch.no_grad()
+    def reciprocal_ranks(self, task: Task, relations: Ints | None = None) -> Floats:
+        """`[num_questions]`, among the task's candidates."""
+        scores, answers = self._scores(task, relations)
+        return (1 / (scores >= scores.gather(1, answers[:, None])).sum(1)).cpu().numpy()
+
+    def _scores(self, task: Task, relations: Ints | None) -> tuple[Tensor, Tensor]:
+        graph = Messages(task.support, self.device)
+        embedded = self.network(graph, task.entity_hashes, relations)
+        scores = self.network.score(embedded, graph.tensor(task.questions).long(), graph.tensor(task.candidates))
+        return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(task.answers)
+
+
+def falling_rate(peak: float, step: int, steps: int) -> float:
+    """Level for half of the steps, then falling in a line to zero."""
+    return peak * min(1, 2 * (1 - step / steps))
