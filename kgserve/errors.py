@@ -3,11 +3,19 @@
 KgserveError
 ├── InvalidInput
 ├── NotFound
+├── Gone
 ├── Conflict
-└── TooLarge
+├── PreconditionFailed
+├── TooLarge
+├── Unauthorized
+├── Forbidden
+├── Overloaded
+└── Unavailable
 """
 
-from typing import ClassVar
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ValidationError
 
 
 class KgserveError(Exception):
@@ -24,9 +32,51 @@ class NotFound(KgserveError):
     code = "not_found"
 
 
+class Gone(KgserveError):
+    code = "gone"
+
+
 class Conflict(KgserveError):
     code = "conflict"
 
 
+class PreconditionFailed(KgserveError):
+    code = "precondition_failed"
+
+
 class TooLarge(KgserveError):
     code = "too_large"
+
+
+class Unauthorized(KgserveError):
+    code = "unauthorized"
+
+
+class Forbidden(KgserveError):
+    code = "forbidden"
+
+
+class Overloaded(KgserveError):
+    code = "overloaded"
+
+
+class Unavailable(KgserveError):
+    """The store or Redis failed. A write that raises this may still have taken effect."""
+
+    code = "unavailable"
+
+
+class Problem(BaseModel):
+    """A failure as replies and job records state it."""
+
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, error: KgserveError) -> Self:
+        return cls(code=error.code, message=str(error))
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Which fields were refused and why, without their values, which may be secrets."""
+    return " ".join(f"{'.'.join(map(str, issue['loc']))}: {issue['msg']}." for issue in error.errors())

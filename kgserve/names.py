@@ -1,9 +1,9 @@
 """The link between the user's names and the models' indexes."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,14 @@ from kgserve.errors import NotFound
 
 # Close matches are sought among this many names around the place where the unknown one would stand.
 _MATCH_WINDOW = 200_000
+# A gather starts Polars' query engine, which takes as long as looking up this many values one by one.
+_FEW = 200
+
+
+def take(series: pl.Series, indexes: Ints) -> list[Any]:
+    return (
+        list(map(series.item, indexes.tolist())) if len(indexes) < _FEW else series.gather(indexes).to_list()
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +58,15 @@ class Names:
         found = self.series.gather(positions) == wanted
         return np.where(found.to_numpy(), positions.to_numpy().astype(np.int32), -1)
 
+    def index_all(self, names: Sequence[str]) -> Ints:
+        """The index of each name; the first unknown one raises `NotFound` with close matches."""
+        indexes = self.find_all(names)
+        for unknown in np.flatnonzero(indexes < 0).tolist():
+            self.index(names[unknown])
+        return indexes
+
     def take(self, indexes: Ints) -> list[str]:
-        return self.series.gather(indexes).to_list()
+        return take(self.series, indexes)
 
     def close_matches(self, name: str) -> list[str]:
         middle = bisect_left(range(len(self)), name, key=self.series.item)

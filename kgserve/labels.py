@@ -1,0 +1,105 @@
+"""The user's labels and types, lined up with a graph's indexes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from rapidfuzz import process
+
+from kgserve.arrays import Ints
+from kgserve.errors import NotFound
+from kgserve.graph import Graph
+from kgserve.names import Names, take
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The labels of one kind of name.
+
+    labels: `[num_names]`, null where there is none; None without a label table.
+    members: for each type, the sorted indexes of its names.
+    """
+
+    names: Names
+    labels: pl.Series | None
+    members: dict[str, Ints]
+
+    @classmethod
+    def align(cls, names: Names, table: pl.DataFrame | None) -> Self:
+        if table is None:
+            return cls(names, None, {})
+        known = table.with_columns(index=names.find_all(table["name"])).filter(pl.col("index") >= 0)
+        labelled = known.drop_nulls("label").unique("index", keep="first")
+        labels = pl.repeat(None, len(names), dtype=pl.String, eager=True)
+        typed = known.drop_nulls("type").group_by("type").agg(pl.col("index").unique().sort()).sort("type")
+        members = {
+            name: np.array(indexes, dtype=np.int32)
+            for name, indexes in zip(typed["type"], typed["index"], strict=True)
+        }
+        return cls(names, labels.scatter(labelled["index"], labelled["label"]).rechunk(), members)
+
+    @property
+    def nbytes(self) -> int:
+        text = 0 if self.labels is None else int(self.labels.estimated_size())
+        return text + sum(indexes.nbytes for indexes in self.members.values())
+
+    def take(self, indexes: Ints) -> list[str | None]:
+        return [None] * len(indexes) if self.labels is None else take(self.labels, indexes)
+
+    def of_type(self, name: str) -> Ints:
+        if name in self.members:
+            return self.members[name]
+        if not self.members:
+            raise NotFound(f"Unknown type {name!r}: no {self.names.kind} has one. Upload labels with types.")
+        closest = process.extract(name[:256], list(self.members), processor=str.casefold, limit=10)
+        raise NotFound(f"Unknown type {name!r}. Closest: {', '.join(repr(match[0]) for match in closest)}.")
+
+    def select(self, *, type: str | None = None, names: Sequence[str] | None = None) -> Ints | None:
+        """The sorted indexes that pass both filters, or None if neither is given."""
+        typed = None if type is None else self.of_type(type)
+        if names is None:
+            return typed
+        named = np.unique(self.names.index_all(names))
+        return named if typed is None else np.intersect1d(typed, named)
+
+    def search(self, text: str, *, type: str | None = None) -> Ints:
+        """Indexes whose name or label holds `text` in any letter case: equals, prefixes, the rest."""
+        indexes = np.arange(len(self.names)) if type is None else self.of_type(type)
+        if not text:
+            return indexes
+        series = [self.names.series] if self.labels is None else [self.names.series, self.labels]
+        lowered = [column.gather(indexes).str.to_lowercase().fill_null("") for column in series]
+        text = text.lower()
+        tests = [
+            (column == text, column.str.starts_with(text), column.str.contains(text, literal=True))
+            for column in lowered
+        ]
+        closeness = np.sum(tests, axis=1).max(axis=0)
+        found = np.flatnonzero(closeness)
+        return indexes[found[np.argsort(-closeness[found], kind="stable")]]
+
+    def types_of(self, indexes: Ints) -> list[list[str]]:
+        types: list[list[str]] = [[] for _ in indexes]
+        for name, members in self.members.items():
+            nearest = members[np.searchsorted(members, indexes).clip(max=len(members) - 1)]
+            for row in np.flatnonzero(nearest == indexes):
+                types[row].append(name)
+        return types
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledGraph:
+    graph: Graph
+    entities: Labels
+    relations: Labels
+
+    @classmethod
+    def align(cls, graph: Graph, table: pl.DataFrame | None) -> Self:
+        """`table` has the columns `name`, `label` and `type`; names that the graph lacks are passed over."""
+        return cls(graph, Labels.align(graph.entities, table), Labels.align(graph.relations, table))
+
+    @property
+    def has_labels(self) -> bool:
+        return self.entities.labels is not None

@@ -1,0 +1,165 @@
+"""The job queue, in this process or on Redis. It holds only ids and progress, and can be rebuilt."""
+
+import asyncio
+import os
+import socket
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from datetime import timedelta
+from typing import Any, Self
+
+from docket import Docket, Worker
+from pydantic import BaseModel, SecretStr
+from redis.exceptions import RedisError
+
+from kgserve.errors import InvalidInput, Unavailable
+from kgserve.store.records import LANES, JobRecord, Lane
+
+Handler = Callable[[str, str], Awaitable[None]]
+"""Called with a tenant and a job id."""
+
+# A silent worker loses its job after the lease. Its progress lapses first, or the next one would defer.
+_LEASE = timedelta(seconds=10)
+_PROGRESS_SECONDS = 5
+_TIMEOUT_SECONDS = 3
+_ENDED = "kgserve:ended"
+
+
+class JobProgress(BaseModel):
+    stage: str
+    fraction: float
+
+
+class Queue:
+    def __init__(self, redis: SecretStr | None) -> None:
+        self._shared = redis is not None
+        url = redis.get_secret_value() if redis else f"memory://{id(self)}"
+        if self._shared and not url.startswith(("redis://", "rediss://", "redis+sentinel://", "unix://")):
+            raise InvalidInput("The Redis address must be a URL such as redis://:PASSWORD@HOST:6379/0.")
+        self._dockets = {lane: Docket(f"kgserve:{lane}", url, execution_ttl=timedelta(0)) for lane in LANES}
+        self._handlers: dict[Lane, Handler] = {}
+        self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        # The connection pool raises at 100 instead of waiting.
+        self._connections = asyncio.Semaphore(32)
+        self._stack = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        async def job(lane: Lane, tenant: str, job_id: str) -> None:
+            await self._handlers[lane](tenant, job_id)
+
+        for docket in self._dockets.values():
+            await self._stack.enter_async_context(docket)
+            docket.register(job)
+        if self._shared:
+            self._stack.callback(asyncio.create_task(self._listen()).cancel)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    async def add(self, job: JobRecord) -> None:
+        """Enqueue a job, unless it is queued or running already."""
+        async with self._redis():
+            await self._dockets[job.lane].add("job", key=job.id)(job.lane, job.tenant, job.id)
+
+    async def withdraw(self, job: JobRecord) -> None:
+        """Take a job off the queue, and cancel the handler that runs it."""
+        async with self._redis():
+            await self._dockets[job.lane].cancel(job.id)
+
+    async def consume(self, lane: Lane, handler: Handler, *, device: str) -> None:
+        """Handle the lane's jobs one at a time. When cancelled, take no more and wait for the handler."""
+        self._handlers[lane] = handler
+        async with Worker(
+            self._dockets[lane],
+            name=f"{device} {socket.gethostname()} {os.getpid()}",
+            concurrency=1,
+            redelivery_timeout=_LEASE,
+            reconnection_delay=timedelta(seconds=1),
+            scheduling_resolution=timedelta(seconds=2),
+            schedule_automatic_tasks=False,
+        ) as worker:
+            await worker.run_forever()
+
+    async def depths(self) -> dict[Lane, int]:
+        """How many jobs are queued or running in each lane."""
+        async with self._redis() as redis:
+            return {lane: await redis.xlen(docket.stream_key) for lane, docket in self._dockets.items()}
+
+    async def devices(self) -> list[str]:
+        """The device of each live worker."""
+        async with self._redis():
+            return sorted(worker.name.split()[0] for worker in await self._dockets["short"].workers())
+
+    async def progress(self, job_ids: list[str]) -> list[JobProgress | None]:
+        """How far each job is, or None if no live worker has it."""
+        async with self._redis() as redis:
+            found = await redis.mget(*map(_progress_key, job_ids))
+        return [JobProgress.model_validate_json(text) if text else None for text in found]
+
+    async def set_progress(self, job_id: str, progress: JobProgress | None) -> None:
+        async with self._redis() as redis:
+            if progress is None:
+                await redis.delete(_progress_key(job_id))
+            else:
+                await redis.set(_progress_key(job_id), progress.model_dump_json(), ex=_PROGRESS_SECONDS)
+
+    async def take_turn(self, chore: str, seconds: float) -> bool:
+        """True for one caller, among all processes, in each period."""
+        async with self._redis() as redis:
+            return bool(await redis.set(f"kgserve:turn:{chore}", "1", nx=True, px=int(seconds * 1000) + 1))
+
+    async def announce_end(self, job_id: str) -> None:
+        """Wake a job's watchers. This can be lost, so they also look at the store now and then."""
+        self._wake(job_id)
+        if self._shared:
+            with suppress(Unavailable):
+                async with self._redis() as redis:
+                    await redis.publish(_ENDED, job_id)
+
+    @contextmanager
+    def watch(self, job_id: str) -> Iterator[asyncio.Event]:
+        ended = asyncio.Event()
+        self._watchers[job_id].add(ended)
+        try:
+            yield ended
+        finally:
+            self._watchers[job_id].remove(ended)
+            if not self._watchers[job_id]:
+                del self._watchers[job_id]
+
+    def _wake(self, job_id: str) -> None:
+        for ended in self._watchers.get(job_id, ()):
+            ended.set()
+
+    async def _listen(self) -> None:
+        while True:
+            with suppress(RedisError, OSError):
+                async with self._dockets["short"].redis() as client:
+                    redis: Any = client
+                    async with redis.pubsub(ignore_subscribe_messages=True) as channel:
+                        await channel.subscribe(_ENDED)
+                        async for message in channel.listen():
+                            self._wake(message["data"].decode())
+            await asyncio.sleep(1)
+
+    @asynccontextmanager
+    async def _redis(self) -> AsyncIterator[Any]:
+        """A connection, for a limited time: the library's own calls wait for ever on a frozen server."""
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT_SECONDS if self._shared else None),
+                self._connections,
+                self._dockets["short"].redis() as redis,
+            ):
+                yield redis
+        except (RedisError, OSError) as error:
+            raise Unavailable(
+                f"Redis cannot be reached ({type(error).__name__}), so no job can start. "
+                "Embedded graphs still answer."
+            ) from error
+
+
+def _progress_key(job_id: str) -> str:
+    return f"kgserve:progress:{job_id}"

@@ -1,0 +1,56 @@
+"""The store, a folder or an S3 bucket, which holds everything that cannot be rebuilt."""
+
+import os
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from kgserve.errors import InvalidInput
+from kgserve.ids import from_segments
+from kgserve.settings import Limits
+from kgserve.store.blobs import Blobs
+from kgserve.store.disk import DiskBlobs
+from kgserve.store.tenant import ORPHAN_AGE, Tenant
+
+__all__ = ["Store", "Tenant"]
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        try:
+            self.blobs = _open_blobs(location)
+        except (OSError, BaseError) as error:
+            raise InvalidInput(f"Cannot use {location!r} as the store: {error}") from None
+
+    def tenant(self, name: str) -> Tenant:
+        return Tenant(self.blobs, name)
+
+    def tenants(self) -> list[Tenant]:
+        return [self.tenant(name) for name in from_segments(self.blobs.folders(""))]
+
+    def sweep(self, limits: Limits, now: datetime) -> None:
+        for tenant in self.tenants():
+            tenant.sweep(limits, now)
+        self.blobs.tidy(now - ORPHAN_AGE)
+
+
+def _open_blobs(location: str) -> Blobs:
+    if location.startswith("s3://"):
+        return Blobs(
+            S3Store.from_url(
+                location,
+                client_options={
+                    # The default limit covers a whole transfer, which a large snapshot would exceed.
+                    "timeout": timedelta(hours=1),
+                    "read_timeout": timedelta(seconds=30),
+                    # Passing any client option hides this variable from the library.
+                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() == "true",
+                },
+                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+            )
+        )
+    if "://" in location:
+        raise InvalidInput(f"The store is a folder or s3://BUCKET/PREFIX, not {location!r}.")
+    return DiskBlobs(Path(location).expanduser())

@@ -1,0 +1,105 @@
+"""Bytes under keys in a local folder. obstore never calls fsync, so the writes are made here."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from obstore.store import LocalStore
+
+from kgserve.errors import NotFound
+from kgserve.store.blobs import REMOVED, Blobs, store_errors
+from kgserve.store.records import Folder
+
+_RESERVE_BYTES = 64 * 1024
+
+
+class DiskBlobs(Blobs):
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        # On the store's own file system, so that keeping a folder is a rename.
+        self._scratch = self.root / ".scratch"
+        self._reserve = self.root / ".reserve"
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        super().__init__(LocalStore(self.root), self._scratch)
+
+    def write(self, key: str, data: bytes) -> None:
+        with self._staged(data) as staged:
+            self._place(key, staged.replace)
+
+    def create(self, key: str, data: bytes) -> bool:
+        with self._staged(data) as staged, suppress(FileExistsError):
+            self._place(key, lambda target: target.hardlink_to(staged))
+            return True
+        return False
+
+    def remove_tree(self, prefix: str) -> None:
+        shutil.rmtree(self.root / prefix, ignore_errors=True)
+
+    def _upload(self, local: Path, folder: Folder) -> None:
+        for path in (*local.iterdir(), local):
+            _sync(path)
+        local.chmod(self._scratch.stat().st_mode)
+        self._place(folder.key, local.rename)
+
+    @contextmanager
+    def fetch(self, folder: Folder) -> Iterator[Path]:
+        local = self.root / folder.key
+        try:
+            yield local
+        except Exception:
+            if all((local / name).exists() for name in folder.files):
+                raise
+            raise NotFound(REMOVED) from None
+
+    def make_room(self) -> None:
+        with store_errors():
+            self._reserve.unlink(missing_ok=True)
+
+    def tidy(self, before: datetime) -> None:
+        for leftover in self._scratch.iterdir():
+            with suppress(FileNotFoundError):
+                if leftover.stat().st_mtime < before.timestamp():
+                    shutil.rmtree(leftover, ignore_errors=True)
+        for folder in (*self.root.glob("[!.]*/*/*/*/"), *self.root.glob("[!.]*/*/*/")):
+            with suppress(OSError):
+                folder.rmdir()
+        if not self._reserve.exists():
+            self.write(self._reserve.name, os.urandom(_RESERVE_BYTES))
+
+    @contextmanager
+    def _staged(self, data: bytes) -> Iterator[Path]:
+        with self.scratch() as local:
+            (local / "blob").write_bytes(data)
+            _sync(local / "blob")
+            yield local / "blob"
+
+    def _place(self, key: str, move: Callable[[Path], object]) -> None:
+        target = self.root / key
+        try:
+            _make_folder(target.parent)
+            move(target)
+        except FileNotFoundError:
+            # A sweep removed the folder while it was still empty.
+            _make_folder(target.parent)
+            move(target)
+        # The folder is gone if a deletion has overtaken this write.
+        with suppress(FileNotFoundError):
+            _sync(target.parent)
+
+
+def _make_folder(path: Path) -> None:
+    if not path.is_dir():
+        _make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        _sync(path.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,155 @@
+"""A tenant's graphs: their versions, labels and snapshots."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kgserve.errors import Conflict, Gone, NotFound
+from kgserve.graph import Graph
+from kgserve.store.ledger import Ledgers
+from kgserve.store.records import Folder, GraphRecord, Snapshot, now
+
+_LABELS = "labels.arrow"
+
+
+class _Overtaken(Conflict):
+    """Another writer changed the triples first."""
+
+
+class Graphs(Ledgers[GraphRecord]):
+    noun = "graph"
+    record_type = GraphRecord
+
+    def load(self, folder: Folder) -> Graph:
+        """The graph in the folder of a version or of a snapshot."""
+        with self._blobs.fetch(folder) as local:
+            return Graph.load(local)
+
+    def put(
+        self, id: str, graph: Graph, report: dict[str, Any], check: Callable[[GraphRecord | None], None]
+    ) -> GraphRecord:
+        """Create the graph or give it a new version, unless `check` of its present state raises."""
+
+        def change(current: GraphRecord | None, folder: Folder) -> GraphRecord:
+            check(current)
+            fields: dict[str, Any] = {
+                "folder": folder,
+                "entities": len(graph.entities),
+                "relations": len(graph.relations),
+                "triples": len(graph.triples),
+                "symmetric": graph.symmetric,
+                "report": report,
+                "updated": now(),
+            }
+            if current is None:
+                return GraphRecord(id=id, **fields)
+            return current.changed(version=current.version + 1, **fields)
+
+        with self._blobs.scratch() as local:
+            graph.save(local)
+            return self.update_with(id, local, change)
+
+    def edit(
+        self, id: str, edit: Callable[[Graph], tuple[Graph, dict[str, Any]]], *, if_match: str | None
+    ) -> GraphRecord:
+        """Give the graph the version that `edit` makes of the latest one, with its report."""
+        while True:
+            base = self.matching(id, self.find(id), if_match)
+            graph = self.load(base.folder)
+            edited, report = edit(graph)
+            if edited is graph:
+                return base.changed(report=report)
+
+            def unchanged(current: GraphRecord | None, etag: str = base.etag) -> None:
+                if current is None or current.etag != etag:
+                    raise _Overtaken
+
+            try:
+                return self.put(id, edited, report, unchanged)
+            except _Overtaken:
+                continue
+
+    def put_labels(self, id: str, labels: pl.DataFrame, *, if_match: str | None) -> GraphRecord:
+        def change(current: GraphRecord | None, folder: Folder) -> GraphRecord:
+            return self.matching(id, current, if_match).changed(labels=folder)
+
+        with self._blobs.scratch() as local:
+            labels.write_ipc(local / _LABELS)
+            return self.update_with(id, local, change)
+
+    def load_labels(self, folder: Folder | None) -> pl.DataFrame | None:
+        if folder is None:
+            return None
+        with self._blobs.fetch(folder) as local:
+            return pl.read_ipc((local / _LABELS).read_bytes())
+
+    def add_snapshot(
+        self, embedded: GraphRecord, local: Path, *, job: str, model: str, summary: dict[str, Any], keep: int
+    ) -> Snapshot:
+        """Publish the embedding of `embedded`, once for each job, and keep `keep` unpinned ones."""
+
+        def change(stored: GraphRecord | None, folder: Folder) -> GraphRecord:
+            current = same_graph(embedded, stored)
+            if any(snapshot.job == job for snapshot in current.snapshots):
+                return current
+            new = Snapshot(
+                id=f"{current.uid[-8:]}-{current.embeds + 1}",
+                version=embedded.version,
+                job=job,
+                model=model,
+                space=summary["space"],
+                summary=summary,
+                folder=folder,
+            )
+            # By version, as the job for an older one may finish last.
+            snapshots = sorted((*current.snapshots, new), key=lambda snapshot: snapshot.version)
+            dropped = [snapshot for snapshot in snapshots if not snapshot.pinned][:-keep]
+            kept = tuple(snapshot for snapshot in snapshots if snapshot is new or snapshot not in dropped)
+            return current.changed(snapshots=kept, embeds=current.embeds + 1)
+
+        record = self.update_with(embedded.id, local, change)
+        return next(snapshot for snapshot in record.snapshots if snapshot.job == job)
+
+    def pin(self, id: str, snapshot_id: str, *, pinned: bool, if_match: str | None) -> GraphRecord:
+        def change(current: GraphRecord | None) -> GraphRecord:
+            graph = self.matching(id, current, if_match)
+            chosen = find_snapshot(graph, snapshot_id)
+            snapshots = (each.changed(pinned=pinned) if each is chosen else each for each in graph.snapshots)
+            return graph.changed(snapshots=tuple(snapshots))
+
+        return self.update(id, change)
+
+
+def same_graph(earlier: GraphRecord, current: GraphRecord | None) -> GraphRecord:
+    """`current`, unless the graph was deleted, or deleted and created again, since `earlier`."""
+    if current is None or current.uid != earlier.uid:
+        raise NotFound(f"The graph {earlier.id!r} was deleted.")
+    return current
+
+
+def find_snapshot(graph: GraphRecord, snapshot_id: str | None = None) -> Snapshot:
+    """The snapshot of that id, or without an id the one that answers."""
+    if snapshot_id is None:
+        if not graph.snapshots:
+            raise Conflict(f"The graph {graph.id!r} is not embedded yet. Call POST /kg/{graph.id}/embed.")
+        return graph.snapshots[-1]
+    for snapshot in graph.snapshots:
+        if snapshot.id == snapshot_id:
+            return snapshot
+    issued = re.fullmatch(f"{graph.uid[-8:]}-([1-9][0-9]{{0,9}})", snapshot_id)
+    if issued and int(issued[1]) <= graph.embeds:
+        raise Gone(f"The snapshot {snapshot_id!r} of {graph.id!r} was swept. Pin a snapshot to keep it.")
+    raise NotFound(f"Unknown snapshot {snapshot_id[:80]!r}. GET /kg/{graph.id}/snapshots lists them.")
+
+
+def provenance(graph: GraphRecord, snapshot: Snapshot) -> dict[str, Any]:
+    """What every answer says about where it came from."""
+    return {
+        "version": snapshot.version,
+        "snapshot": snapshot.id,
+        "space": snapshot.space,
+        "stale": snapshot.version != graph.version,
+    }

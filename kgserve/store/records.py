@@ -1,0 +1,142 @@
+"""What the store's manifests hold. Changing the meaning of a field, or adding one, raises `FORMAT`."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field
+
+from kgserve.errors import Problem, Unavailable
+from kgserve.ids import new_id
+
+FORMAT = 1
+
+Lane = Literal["short", "long"]
+LANES: tuple[Lane, ...] = ("short", "long")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def changed(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
+
+
+def encode(record: Record | None) -> bytes:
+    """A manifest. No two are equal, so a writer can tell its own from a rival's."""
+    body = None if record is None else orjson.Fragment(record.model_dump_json())
+    return orjson.dumps({"format": FORMAT, "write": new_id(), "record": body})
+
+
+def decode(manifest: bytes) -> Any:
+    content = orjson.loads(manifest)
+    if content["format"] > FORMAT:
+        raise Unavailable(f"The store holds format {content['format']}, from a newer kgserve. Upgrade.")
+    return content["record"]
+
+
+class Folder(Record):
+    """Files that never change, under a key that is never used again."""
+
+    key: str
+    files: tuple[str, ...]
+
+
+class Snapshot(Record):
+    """A finished embedding of one version of a graph. `summary` is what the model said of it."""
+
+    id: str
+    version: int
+    job: str
+    model: str
+    space: str
+    summary: dict[str, Any]
+    folder: Folder
+    pinned: bool = False
+    created: datetime = Field(default_factory=now)
+
+    def describe(self) -> dict[str, Any]:
+        return {"version": self.version, "snapshot": self.id, "model": self.model, **self.summary}
+
+
+class Resource(Record):
+    """Something that a user has named. `uid` is new each time that the id is created."""
+
+    id: str
+    uid: str = Field(default_factory=new_id)
+    version: int = 1
+    folder: Folder
+    created: datetime = Field(default_factory=now)
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.uid}.{self.version}"'
+
+    def folder_keys(self) -> set[str]:
+        return {self.folder.key}
+
+
+class GraphRecord(Resource):
+    """`snapshots` ends with the one that answers; `embeds` counts all that were ever made."""
+
+    entities: int
+    relations: int
+    triples: int
+    symmetric: tuple[str, ...]
+    report: dict[str, Any]
+    updated: datetime = Field(default_factory=now)
+    labels: Folder | None = None
+    snapshots: tuple[Snapshot, ...] = ()
+    embeds: int = 0
+
+    def folder_keys(self) -> set[str]:
+        folders = [self.folder, self.labels, *(snapshot.folder for snapshot in self.snapshots)]
+        return {folder.key for folder in folders if folder}
+
+
+class ModelRecord(Resource):
+    """An `automatic` model is a by-product of an embed job, and lasts as long as something uses it."""
+
+    card: dict[str, Any]
+    job: str | None = None
+    automatic: bool = False
+
+    def describe(self) -> dict[str, Any]:
+        return {"id": self.id, "origin": "embed" if self.automatic else "user", **self.card}
+
+
+class Outcome(Record):
+    status: Literal["succeeded", "failed", "cancelled"]
+    result: dict[str, Any] | None = None
+    error: Problem | None = None
+    started: datetime | None = None
+    ended: datetime = Field(default_factory=now)
+
+
+class JobRecord(Record):
+    """A job, with its input graphs and model as they were when it was accepted."""
+
+    id: str
+    tenant: str
+    kind: str
+    lane: Lane
+    options: dict[str, Any]
+    graphs: tuple[GraphRecord, ...]
+    model: ModelRecord | None = None
+    request_id: str | None = None
+    created: datetime = Field(default_factory=now)
+    outcome: Outcome | None = None
+
+    def folder_keys(self) -> set[str]:
+        return {key for source in (*self.graphs, self.model) if source for key in source.folder_keys()}
+
+
+class KeyedRequest(Record):
+    """The first request that came with an idempotency key, and the id that it was given."""
+
+    fingerprint: str
+    id: str

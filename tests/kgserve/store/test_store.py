@@ -1,0 +1,135 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+
+from kgserve.errors import NotFound, Unavailable
+from kgserve.graph import Graph
+from kgserve.settings import Limits
+from kgserve.store import Store
+from kgserve.store.jobs import Stopped
+from kgserve.store.records import JobRecord, Outcome, now
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(str(tmp_path))
+
+
+@pytest.fixture
+def tenant(store):
+    return store.tenant("Acme")
+
+
+def put(tenant, tail="b"):
+    return tenant.graphs.put("g", Graph.from_triples([("a", "r", tail)]), {}, lambda current: None)
+
+
+def add_job(tenant, id, *graphs):
+    job = JobRecord(id=id, tenant=tenant.name, kind="embed", lane="short", options={}, graphs=graphs)
+    tenant.jobs.add(job)
+    return job
+
+
+def add_snapshot(tenant, graph, job):
+    with tenant.blobs.scratch() as folder:
+        (folder / "vectors").write_text(job)
+        return tenant.graphs.add_snapshot(graph, folder, job=job, model="m", summary={"space": "s"}, keep=5)
+
+
+def sweep(store, **later):
+    store.sweep(Limits(), now() + timedelta(**later))
+
+
+def data_folders(tmp_path):
+    return {str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/graphs/*/data/*")}
+
+
+def test_replaced_versions_are_swept_once_old_and_not_held_by_a_job(store, tenant, tmp_path):
+    first, second, third = (put(tenant, tail) for tail in "bcd")
+    job = add_job(tenant, "j", second)
+    sweep(store, minutes=5)
+    assert data_folders(tmp_path) == {first.folder.key, second.folder.key, third.folder.key}
+    sweep(store, minutes=15)
+    assert data_folders(tmp_path) == {second.folder.key, third.folder.key}
+    tenant.jobs.end(job, Outcome(status="succeeded"))
+    sweep(store, minutes=15)
+    assert data_folders(tmp_path) == {third.folder.key}
+    assert tenant.jobs.ids() == ["j"]
+    sweep(store, days=8)
+    assert tenant.jobs.ids() == []
+    assert tenant.graphs.load(tenant.graphs.get("g").folder).entities.find("d") == 1
+
+
+def test_the_files_of_a_broken_off_write_are_swept_after_a_day(store, tenant, tmp_path):
+    kept = put(tenant)
+
+    def die(current):
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        tenant.graphs.put("g", Graph.from_triples([("x", "r", "y")]), {}, die)
+    sweep(store, hours=1)
+    assert len(data_folders(tmp_path)) == 2
+    sweep(store, days=2)
+    assert data_folders(tmp_path) == {kept.folder.key}
+
+
+def test_a_deleted_graph_leaves_nothing(store, tenant, tmp_path):
+    old = put(tenant)
+    tenant.delete_graph("g", if_match=None)
+    sweep(store, hours=1)
+    assert not list(tmp_path.glob("*/graphs/*"))
+    assert put(tenant).uid != old.uid
+    with pytest.raises(NotFound, match="deleted"):
+        add_snapshot(tenant, old, "late")
+    assert len(data_folders(tmp_path)) == 1
+
+
+def test_a_write_that_slept_through_a_sweep_is_not_acknowledged(store, tenant):
+    put(tenant)
+
+    def slow_change(current):
+        put(tenant), put(tenant)
+        sweep(store, hours=1)
+        return current.changed(version=99)
+
+    with pytest.raises(Unavailable):
+        tenant.graphs.update("g", slow_change)
+    assert tenant.graphs.get("g").version == 3
+
+
+def test_a_job_publishes_once_and_the_newest_version_answers(tenant, tmp_path):
+    first, second = put(tenant), put(tenant)
+    newest = add_snapshot(tenant, second, "quick")
+    assert add_snapshot(tenant, first, "slow") == add_snapshot(tenant, first, "slow")
+    assert tenant.graphs.get("g").snapshots[1:] == (newest,)
+    assert len(data_folders(tmp_path)) == 4
+
+
+def test_cancelling_and_publishing_exclude_each_other(tenant):
+    def publish(job):
+        with suppress(Stopped):
+            tenant.jobs.commit(job.id)
+            tenant.jobs.end(job, Outcome(status="succeeded"))
+            return True
+        return False
+
+    with ThreadPoolExecutor(2) as pool:
+        for number in range(40):
+            job = add_job(tenant, f"j{number}")
+            tasks = [
+                lambda job=job: publish(job),
+                lambda job=job: tenant.jobs.stop(job, Outcome(status="cancelled")),
+            ]
+            results = [future.result() for future in map(pool.submit, tasks[:: (-1) ** number])]
+            assert (True in results) == (tenant.jobs.get(job.id).outcome.status == "succeeded")
+
+
+def test_a_newer_format_is_refused(tenant, tmp_path):
+    put(tenant)
+    (manifest,) = tmp_path.glob("*/graphs/g/log/*")
+    manifest.write_text(manifest.read_text().replace('"format":1', '"format":99'))
+    with pytest.raises(Unavailable, match="newer"):
+        tenant.graphs.get("g")
