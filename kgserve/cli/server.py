@@ -1,0 +1,97 @@
+"""`kgserve serve`: the gateway, and without Redis also the queue and a worker."""
+
+import asyncio
+import gc
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import uvicorn
+from filelock import FileLock, Timeout
+from model.predictor import warm_up
+
+from kgserve.errors import Conflict, InvalidInput
+from kgserve.logs import log
+from kgserve.queue import Queue
+from kgserve.settings import Settings
+from kgserve.store import Store
+from kgserve.store.disk import DiskBlobs
+from service.access import Access
+from service.app import create_app
+from service.gateway import Gateway
+from worker.main import Worker
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are left to `run_daemon`."""
+        yield
+
+
+async def serve(settings: Settings, stop: asyncio.Event) -> None:
+    access, store = Access(settings), Store(settings.data)
+    with nullcontext() if settings.redis else _sole_user(store), _listen(settings) as listener:
+        async with Queue(settings.redis) as queue, asyncio.TaskGroup() as group:
+            gateway = Gateway(settings, store, queue)
+            worker = None if settings.redis else Worker(settings, store, queue)
+            server = _Server(
+                uvicorn.Config(
+                    create_app(gateway, access),
+                    lifespan="off",
+                    ws="none",
+                    log_config=None,
+                    access_log=False,
+                    proxy_headers=False,
+                    server_header=False,
+                    # Longer than load balancers keep an idle connection, so that they close it first.
+                    timeout_keep_alive=75,
+                    timeout_graceful_shutdown=int(settings.drain_seconds) + 3,
+                )
+            )
+            host = f"[{settings.host}]" if ":" in settings.host else settings.host
+            log("listening", url=f"http://{host}:{listener.getsockname()[1]}", data=settings.data)
+            group.create_task(server.serve([listener]))
+            working = group.create_task(worker.run(stop) if worker else stop.wait())
+            chores = [
+                group.create_task(chore) for chore in (_warm_up(gateway, worker), gateway.keep_caches_small())
+            ]
+            await stop.wait()
+            for chore in chores:
+                chore.cancel()
+            gateway.ready, server.should_exit = False, True
+            await working
+            gateway.closing = True
+
+
+async def _warm_up(gateway: Gateway, worker: Worker | None) -> None:
+    await asyncio.gather(asyncio.to_thread(warm_up), *([worker.wait_until_warm()] if worker else []))
+    # What is loaded by now stays, and walking it in each full collection would stall answers.
+    gc.freeze()
+    gateway.ready = True
+    log("ready")
+
+
+@contextmanager
+def _sole_user(store: Store) -> Iterator[None]:
+    if not isinstance(store.blobs, DiskBlobs):
+        yield
+        return
+    try:
+        lock = FileLock(store.blobs.root / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise Conflict(
+            f"Another kgserve is using {store.blobs.root}. To share it, give both --redis."
+        ) from None
+    with lock:
+        yield
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
+        ) from None

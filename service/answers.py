@@ -1,0 +1,74 @@
+"""Questions in the user's names, answered from a snapshot. The command line shares this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from model.predictor import Predictor
+
+from kgserve.arrays import Ints
+from kgserve.errors import InvalidInput
+from kgserve.graph import Graph
+from kgserve.labels import LabelledGraph
+from kgserve.links import Row, describe_links
+from model.options import Method
+from model.results import Links
+from service.schemas.questions import PredictOptions, Question
+
+
+def locate(graph: Graph, question: Question) -> tuple[int | None, int | None, int | None]:
+    """The indexes of the two parts of a triple that a question gives, and None for the one that it asks."""
+    head, relation, tail = question.head, question.relation, question.tail
+    if (head, relation, tail).count(None) != 1:
+        raise InvalidInput("Give exactly two of head, relation and tail; the third is predicted.")
+    return (
+        None if head is None else graph.entities.index(head),
+        None if relation is None else graph.relations.index(relation),
+        None if tail is None else graph.entities.index(tail),
+    )
+
+
+def candidates_for(graph: LabelledGraph, question: Question, options: PredictOptions) -> Ints | None:
+    return (graph.relations if question.relation is None else graph.entities).select(
+        type=options.type if question.type is None else question.type,
+        names=options.candidates if question.candidates is None else question.candidates,
+    )
+
+
+@dataclass(frozen=True)
+class Answerer:
+    predictor: Predictor
+    graph: LabelledGraph
+
+    @property
+    def nbytes(self) -> int:
+        return self.predictor.nbytes + self.graph.entities.nbytes + self.graph.relations.nbytes
+
+    def predict(self, question: Question, options: PredictOptions) -> list[Row]:
+        head, relation, tail = locate(self.graph.graph, question)
+        links = self.predictor.predict(
+            head,
+            relation,
+            tail,
+            k=options.k,
+            method=options.method,
+            allowed=candidates_for(self.graph, question, options),
+            include_known=options.include_known,
+        )
+        return self._describe(links, explain=options.explain)
+
+    def score(self, triples: Sequence[tuple[str, str, str]], *, method: Method, explain: bool) -> list[Row]:
+        graph = self.graph.graph
+        kinds = (graph.entities, graph.relations, graph.entities)
+        columns = [names.index_all([triple[i] for triple in triples]) for i, names in enumerate(kinds)]
+        links = self.predictor.score(np.column_stack(columns).astype(np.int32), method=method)
+        return self._describe(links, explain=explain)
+
+    def similar(self, entity: str, *, k: int, allowed: Ints | None) -> list[Row]:
+        entities = self.graph.entities
+        indexes, cosines = self.predictor.similar(entities.names.index(entity), k=k, allowed=allowed)
+        found = zip(entities.names.take(indexes), entities.take(indexes), cosines.tolist(), strict=True)
+        return [{"entity": name, "label": label, "similarity": cosine} for name, label, cosine in found]
+
+    def _describe(self, links: Links, *, explain: bool) -> list[Row]:
+        return describe_links(self.graph, links, self.predictor.explain(links.triples) if explain else None)

@@ -1,0 +1,92 @@
+"""Questions about links and neighbours."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Query, Response
+
+from kgserve.errors import InvalidInput, NotFound, Problem
+from service.routing import Call, json_reply, router
+from service.schemas.common import MAX_EXPLAINED_LINKS, Id, SnapshotChoice
+from service.schemas.questions import (
+    BatchPredictions,
+    Neighbours,
+    PredictBatch,
+    Predictions,
+    PredictQuery,
+    Question,
+    ScoreRequest,
+    Scores,
+    SimilarQuery,
+)
+
+routes = router("answers", only_asks=True)
+
+# Explaining more answers than this is slow work, which must not hold up single questions.
+_QUICKLY_EXPLAINED = 20
+
+
+@routes.get("/kg/{id}/predict", response_model=Predictions)
+async def predict(call: Call, id: Id, query: Annotated[PredictQuery, Query()]) -> Response:
+    """Give two of head, relation and tail, and get the best candidates for the third."""
+    view = await call.view(id, query)
+
+    def answer() -> Response:
+        return json_reply(view.provenance | {"predictions": view.answerer.predict(query, query)})
+
+    if query.explain and query.k > _QUICKLY_EXPLAINED:
+        return await call.gateway.in_turn(call.tenant, answer)
+    return await call.gateway.quickly(answer)
+
+
+@routes.post("/kg/{id}/predict", response_model=BatchPredictions)
+async def predict_batch(
+    call: Call, id: Id, batch: PredictBatch, choice: Annotated[SnapshotChoice, Query()]
+) -> Response:
+    """Many questions to one snapshot. A bad one gets an error in its place."""
+    if batch.explain and (links := batch.k * len(batch.queries)) > MAX_EXPLAINED_LINKS:
+        raise InvalidInput(
+            f"With explain, k times the queries is at most {MAX_EXPLAINED_LINKS:,}, not {links:,}."
+        )
+    view = await call.view(id, choice)
+
+    def answer_one(question: Question) -> dict[str, Any]:
+        try:
+            return {"predictions": view.answerer.predict(question, batch)}
+        except (InvalidInput, NotFound) as error:
+            return {"error": Problem.of(error).model_dump()}
+
+    def answer() -> Response:
+        # Each is encoded at once: as objects, the largest batch would take gigabytes.
+        results = [orjson.Fragment(orjson.dumps(answer_one(question))) for question in batch.queries]
+        return json_reply(view.provenance | {"results": results})
+
+    return await call.gateway.in_turn(call.tenant, answer)
+
+
+@routes.post("/kg/{id}/score", response_model=Scores)
+async def score(
+    call: Call, id: Id, request: ScoreRequest, choice: Annotated[SnapshotChoice, Query()]
+) -> Response:
+    """Score given triples, in order. A stated triple is never its own evidence."""
+    view = await call.view(id, choice)
+
+    def answer() -> Response:
+        results = view.answerer.score(request.triples, method=request.method, explain=request.explain)
+        return json_reply(view.provenance | {"results": results})
+
+    return await call.gateway.in_turn(call.tenant, answer)
+
+
+@routes.get("/kg/{id}/similar", response_model=Neighbours)
+async def similar(call: Call, id: Id, query: Annotated[SimilarQuery, Query()]) -> Response:
+    """The entities whose vectors are nearest."""
+    view = await call.view(id, query)
+
+    def answer() -> Response:
+        allowed = view.answerer.graph.entities.select(type=query.type, names=query.candidates)
+        return json_reply(
+            view.provenance | {"similar": view.answerer.similar(query.entity, k=query.k, allowed=allowed)}
+        )
+
+    return await call.gateway.quickly(answer)

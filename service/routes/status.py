@@ -1,0 +1,63 @@
+"""How the server is."""
+
+from asyncio import to_thread
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import Response
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
+
+from kgserve.errors import Unavailable
+from kgserve.settings import Limits
+from service.routing import Call, router
+from service.schemas import common
+
+routes = router("status")
+
+_DEPTH = Gauge("kgserve_queue_depth", "Jobs queued or running", ["lane"])
+_QUEUE_UP = Gauge("kgserve_queue_up", "Whether the queue answers")
+
+
+@routes.get("/health")
+async def health() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@routes.get("/ready")
+async def ready(call: Call) -> dict[str, bool]:
+    """Warm-up is over and the store answers. Redis is not asked, as embedded graphs answer without it."""
+    if not call.gateway.ready:
+        raise Unavailable("The server is warming up or shutting down.")
+    await to_thread(call.gateway.store.blobs.read, ".reserve")
+    return {"ready": True}
+
+
+@routes.get("/info")
+async def info(call: Call) -> dict[str, Any]:
+    """The version, the limits, and the device of each live worker (null while Redis is down)."""
+    settings, devices = call.gateway.settings, None
+    with suppress(Unavailable):
+        devices = await call.gateway.queue.devices()
+    fixed = {name.lower(): value for name, value in vars(common).items() if name.startswith("MAX_")}
+    return {
+        "version": version("kgserve"),
+        "tenant": call.tenant.name,
+        "read_only": call.scope["caller"].read_only,
+        "queue": "redis" if settings.redis else "memory",
+        "devices": devices,
+        "limits": {name: getattr(settings, name) for name in Limits.model_fields} | fixed,
+    }
+
+
+@routes.get("/metrics", response_class=Response)
+async def metrics(call: Call) -> Response:
+    """In the text format of Prometheus."""
+    try:
+        for lane, depth in (await call.gateway.queue.depths()).items():
+            _DEPTH.labels(lane).set(depth)
+        _QUEUE_UP.set(1)
+    except Unavailable:
+        _QUEUE_UP.set(0)
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,104 @@
+"""What routes are built from: `router()`, the `Call` that they receive, and replies."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import orjson
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from fastapi.routing import APIRoute
+
+from kgserve.errors import Forbidden, TooLarge
+from kgserve.files import MEDIA_TYPES
+from kgserve.store import Tenant
+from service.gateway import Gateway
+from service.schemas.common import SnapshotChoice
+from service.views import View
+
+IfMatch = Annotated[str | None, Header(description="Write only if the ETag or version is one of these.")]
+
+
+class Call(Request):
+    """A request, with the gateway that received it and its caller's part of the store."""
+
+    size_limit = "max_upload_bytes"
+
+    @property
+    def gateway(self) -> Gateway:
+        gateway: Gateway = self.app.state.gateway
+        return gateway
+
+    @cached_property
+    def tenant(self) -> Tenant:
+        return self.gateway.tenant(self.scope["caller"].tenant)
+
+    async def view(self, id: str, choice: SnapshotChoice) -> View:
+        return await self.gateway.views.get(self.tenant, id, snapshot=choice.snapshot, space=choice.space)
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        limit = getattr(self.gateway.settings, self.size_limit)
+        refusal = TooLarge(f"The body is too large: the limit is {limit:,} bytes ({self.size_limit}).")
+        if int(self.headers.get("content-length", 0)) > limit:
+            raise refusal
+        received = 0
+        async for chunk in super().stream():
+            received += len(chunk)
+            if received > limit:
+                raise refusal
+            yield chunk
+
+    async def json(self) -> Any:
+        return orjson.loads(await self.body())
+
+
+class Route(APIRoute):
+    """Anything but GET needs a key that may write."""
+
+    only_asks: ClassVar[bool] = False
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        name = f"{min(self.methods or ())} {self.path}"
+        writes = not self.only_asks and "GET" not in (self.methods or ())
+
+        async def handle_call(request: Request) -> Response:
+            scope = request.scope
+            scope["route_name"] = name
+            if writes and scope["caller"].read_only:
+                raise Forbidden(f"This key is read-only, and {name} writes.")
+            if self.body_field is None:
+                return await handle(Call(scope, request.receive))
+            # A body is JSON whatever it claims, as `curl -d` calls it a form.
+            headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+            scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            call = Call(scope, request.receive)
+            call.size_limit = "max_json_bytes"
+            await call.body()
+            return await handle(call)
+
+        return handle_call
+
+
+class QuestionRoute(Route):
+    """Changes nothing, so a read-only key may POST to it."""
+
+    only_asks = True
+
+
+def router(tag: str, *, only_asks: bool = False) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=QuestionRoute if only_asks else Route)
+
+
+def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """A reply that skips validation, for those that are large or frequent."""
+    return Response(
+        orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json"
+    )
+
+
+def download(chunks: Iterable[bytes], name: str, format: str, headers: Mapping[str, str] = {}) -> Response:
+    """A file, streamed. `name` must be made of ids."""
+    disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    media_type = MEDIA_TYPES.get(format, "application/octet-stream")
+    return StreamingResponse(chunks, headers={**disposition, **headers}, media_type=media_type)

@@ -1,0 +1,51 @@
+"""Types and fixed limits that several routes share."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+
+from kgserve.ids import ID, check_id
+
+MAX_K = 4096
+MAX_QUERIES = 1024
+MAX_SCORED_TRIPLES = 10_000
+MAX_EXPLAINED_LINKS = 10_000
+MAX_SURVEY_LINKS = 50_000
+MAX_PAGE = 100_000
+MAX_CHOSEN_NUMBERS = 16_000_000
+MAX_WAIT_SECONDS = 600
+DEFAULT_PAGE = 10_000
+
+Id = Annotated[
+    str, AfterValidator(check_id), WithJsonSchema({"type": "string", "pattern": f"^{ID.pattern}$"})
+]
+Triple = tuple[str, str, str]
+Offset = Annotated[int, Field(ge=0, lt=2**31)]
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+
+
+class Strict(BaseModel):
+    """A request in which a misspelt option is refused, not passed over."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Listing(Strict):
+    limit: int = Field(default=100, ge=1, le=1000)
+    offset: Offset = 0
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
+
+class SnapshotChoice(Strict):
+    snapshot: str | None = Field(default=None, description="Ask this snapshot instead of the latest.")
+    space: str | None = Field(default=None, description="Answer 409 unless the vectors are in this space.")
+
+
+class Provenance(BaseModel):
+    version: int = Field(description="The version of the graph that was embedded.")
+    snapshot: str
+    space: str = Field(description="Vectors are comparable while this is equal.")
+    stale: bool = Field(description="The graph has changed since this snapshot.")

@@ -1,0 +1,81 @@
+"""Requests that start jobs, and jobs as replies state them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from kgserve.errors import Problem
+from kgserve.queue import JobProgress
+from kgserve.store.records import JobRecord
+from model.options import EmbedOptions, Method, TrainOptions
+from service.schemas.common import MAX_SURVEY_LINKS, Id, Strict
+from service.schemas.questions import Link
+
+
+class EmbedRequest(EmbedOptions):
+    model: Id | None = Field(default=None, description="The model to start from; by default one is chosen.")
+
+
+class TrainRequest(TrainOptions):
+    id: Id
+    sources: list[Id] = Field(min_length=1, max_length=100)
+
+
+class AnomaliesRequest(Strict):
+    relations: list[str] | None = Field(default=None, min_length=1)
+    k: int = Field(default=100, ge=1, le=MAX_SURVEY_LINKS)
+
+
+class CompleteRequest(AnomaliesRequest):
+    head_type: str | None = None
+    tail_type: str | None = None
+    max_per_entity: int | None = Field(default=None, ge=1, le=MAX_SURVEY_LINKS)
+
+
+class EvaluateRequest(Strict):
+    test: Id | None = Field(default=None, description="A graph of test facts; by default, a hold-out.")
+    method: Method = "best"
+
+
+class Job(BaseModel):
+    id: str
+    kind: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float = Field(description="The fraction of the work that is done.")
+    stage: str | None = None
+    result: dict[str, Any] | None = None
+    error: Problem | None = None
+    graphs: list[str]
+    created: datetime
+    started: datetime | None = None
+    ended: datetime | None = None
+
+    @classmethod
+    def of(cls, job: JobRecord, progress: JobProgress | None, started: datetime | None) -> Self:
+        fields: dict[str, Any]
+        if job.outcome:
+            fields = {**dict(job.outcome), "progress": float(job.outcome.status == "succeeded")}
+        else:
+            fields = {
+                "status": "running" if started or progress else "queued",
+                "progress": progress.fraction if progress else 0,
+                "stage": progress.stage if progress else None,
+                "started": started,
+            }
+        graphs = [graph.id for graph in job.graphs]
+        return cls(id=job.id, kind=job.kind, graphs=graphs, created=job.created, **fields)
+
+
+class JobList(BaseModel):
+    jobs: list[Job]
+    total: int
+
+
+class RankedLink(Link):
+    rank: int
+
+
+class JobLinks(BaseModel):
+    links: list[RankedLink]
+    total: int

@@ -1,0 +1,141 @@
+"""Questions to an embedded graph, and their answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from kgserve.errors import Problem
+from model.options import Method
+from service.schemas.common import (
+    MAX_K,
+    MAX_QUERIES,
+    MAX_SCORED_TRIPLES,
+    Limit,
+    Offset,
+    Provenance,
+    SnapshotChoice,
+    Strict,
+    Triple,
+)
+
+K = Annotated[int, Field(ge=1, le=MAX_K, description="How many answers to give at most.")]
+
+
+class Candidates(Strict):
+    type: str | None = Field(default=None, description="Consider only answers of this type.")
+    candidates: list[str] | None = Field(
+        default=None,
+        validation_alias=AliasChoices("candidate", "candidates"),
+        description="Consider only these answers.",
+    )
+
+
+class Question(Candidates):
+    """Two parts of a triple; the third is predicted. In a batch, its own filters replace the batch's."""
+
+    head: str | None = None
+    relation: str | None = None
+    tail: str | None = None
+
+
+class PredictOptions(Candidates):
+    k: K = 10
+    method: Method = "best"
+    explain: bool = Field(default=False, description="Add the paths behind each answer.")
+    include_known: bool = Field(default=False, description="Also rank what the graph already states.")
+
+
+class PredictQuery(SnapshotChoice, PredictOptions, Question):
+    pass
+
+
+class PredictBatch(PredictOptions):
+    queries: list[Question] = Field(max_length=MAX_QUERIES)
+
+
+class ScoreRequest(Strict):
+    triples: list[Triple] = Field(min_length=1, max_length=MAX_SCORED_TRIPLES)
+    method: Method = "best"
+    explain: bool = False
+
+
+class SimilarQuery(SnapshotChoice, Candidates):
+    entity: str
+    k: K = 10
+
+
+class VectorsFormat(SnapshotChoice):
+    format: Literal["json", "npz", "parquet", "tsv"] = "json"
+
+
+class VectorsQuery(VectorsFormat):
+    entity: list[str] | None = None
+    relation: list[str] | None = None
+    kind: Literal["entities", "relations"] | None = Field(
+        default=None, description="Whose vectors; entities unless only relations are named. npz holds both."
+    )
+    limit: Limit | None = Field(default=None, description="By default 10,000 in JSON, and all in a file.")
+    offset: Offset = 0
+
+
+class VectorsRequest(Strict):
+    entities: list[str] | None = None
+    relations: list[str] | None = None
+
+
+class Explanation(BaseModel):
+    path: list[Triple] = Field(description="Stated triples that lead from the head to the tail.")
+    labels: list[tuple[str | None, str | None, str | None]] | None = None
+    text: str
+    rule: str
+    support: int
+    confidence: float
+
+
+class Link(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    head_label: str | None = None
+    relation_label: str | None = None
+    tail_label: str | None = None
+    score: float
+    probability: float
+    known: bool
+    explanation: list[Explanation] | None = None
+
+
+class Predictions(Provenance):
+    predictions: list[Link]
+
+
+class BatchResult(BaseModel):
+    predictions: list[Link] | None = None
+    error: Problem | None = None
+
+
+class BatchPredictions(Provenance):
+    results: list[BatchResult]
+
+
+class Scores(Provenance):
+    results: list[Link]
+
+
+class Neighbour(BaseModel):
+    entity: str
+    label: str | None
+    similarity: float = Field(description="The cosine of the two vectors.")
+
+
+class Neighbours(Provenance):
+    similar: list[Neighbour]
+
+
+class Vectors(Provenance):
+    model: str
+    dim: int
+    total: int
+    entities: list[str] | None = None
+    relations: list[str] | None = None
+    vectors: list[list[float]]

@@ -1,0 +1,54 @@
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+
+
+@pytest.fixture(scope="module")
+def everything(api, embedded):
+    return api.get(f"{embedded}/embeddings").json()
+
+
+def test_named_entities_come_in_their_order(api, embedded, everything):
+    names = ["bob3", "ann1", "bob3"]
+    expected = [everything["vectors"][everything["entities"].index(name)] for name in names]
+    assert api.get(f"{embedded}/embeddings", params={"entity": names}).json()["vectors"] == expected
+    assert api.post(f"{embedded}/embeddings", json={"entities": names}).json()["vectors"] == expected
+    assert api.post(f"{embedded}/embeddings", json={"entities": []}).json()["vectors"] == []
+    assert api.get(f"{embedded}/embeddings?entity=nobody").status_code == 404
+
+
+def test_pages(api, embedded, everything):
+    page = api.get(f"{embedded}/embeddings?limit=2&offset=5").json()
+    assert (page["entities"], page["vectors"]) == (everything["entities"][5:7], everything["vectors"][5:7])
+    assert np.shape(everything["vectors"]) == (page["total"], page["dim"])
+
+
+@pytest.mark.parametrize("kind", ["entities", "relations"])
+def test_every_format_holds_the_same_vectors(api, embedded, kind):
+    def get(format):
+        return api.get(f"{embedded}/embeddings", params={"format": format, "kind": kind})
+
+    listed = get("json").json()
+    npz = np.load(io.BytesIO(get("npz").content))
+    parquet = pl.read_parquet(get("parquet").content)
+    tsv = pl.read_csv(get("tsv").content, separator="\t")
+    for names, vectors in [
+        (npz[kind], npz["vectors" if kind == "entities" else "relation_vectors"]),
+        (parquet["name"], parquet["vector"].to_numpy()),
+        (tsv["name"], tsv.drop("name").to_numpy()),
+    ]:
+        assert list(names) == listed[kind]
+        np.testing.assert_allclose(vectors, listed["vectors"], rtol=1e-6)
+    assert npz["snapshot"] == get("tsv").headers["x-kg-snapshot"] == listed["snapshot"]
+
+
+def test_similar_entities_are_the_nearest_by_cosine(api, embedded, everything):
+    vectors = np.array(everything["vectors"])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = np.sort(vectors @ vectors[everything["entities"].index("ann5")])[::-1]
+    similar = api.get(f"{embedded}/similar?entity=ann5&k=4").json()["similar"]
+    np.testing.assert_allclose([row["similarity"] for row in similar], cosines[1:5], atol=1e-4)
+    towns = api.get(f"{embedded}/similar?entity=ann5&k=2&type=Town").json()["similar"]
+    assert [row["label"][:4] for row in towns] == ["Town", "Town"]

@@ -1,0 +1,140 @@
+"""The warm compute process of a lane, as its worker sees it.
+
+Computing in a child keeps torch out of the gateway, makes cancelling real, and lets the worker outlive an
+out-of-memory kill.
+"""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from kgserve.errors import KgserveError
+from kgserve.logs import log
+from kgserve.queue import JobProgress
+from kgserve.settings import Settings
+from kgserve.store.records import JobRecord, Lane, Outcome
+
+# How long a job has to stop by itself before it is killed, which costs the lane a warm-up.
+_STOP_SECONDS = 2
+_STARTING = JobProgress(stage="starting", fraction=0)
+
+
+@dataclass(frozen=True)
+class Idle:
+    device: str
+
+
+@dataclass(frozen=True)
+class Broken:
+    """An attempt, or the warm-up, ended for a reason that is not in the job's input."""
+
+    cause: str
+
+
+class Child:
+    def __init__(self, settings: Settings, lane: Lane) -> None:
+        self.device = settings.device
+        self.progress = _STARTING
+        self.idle = asyncio.Event()
+        self._settings = settings
+        self._lane = lane
+        self._process: BaseProcess
+        self._pipe: Connection
+        self._attempt: asyncio.Future[Outcome | Broken] | None = None
+
+    def start(self, job: JobRecord) -> asyncio.Future[Outcome | Broken]:
+        """Hand a job to the process, which must be idle."""
+        self.idle.clear()
+        self.progress = _STARTING
+        self._attempt = asyncio.get_running_loop().create_future()
+        self._send(job)
+        return self._attempt
+
+    def interrupt(self) -> None:
+        """Stop the job in hand, if there is one."""
+        attempt, process = self._attempt, self._process
+        if attempt and not attempt.done():
+            self._send(None)
+            killing = asyncio.get_running_loop().call_later(_STOP_SECONDS, process.kill)
+            attempt.add_done_callback(lambda _: killing.cancel())
+
+    async def keep_alive(self) -> None:
+        """Run the process, and another whenever it dies, until cancelled. Raises if none can start."""
+        context = multiprocessing.get_context("spawn")
+        while True:
+            self._pipe, far_end = context.Pipe()
+            self._process = context.Process(target=_main, args=(far_end, self._settings, self._lane))
+            self._process.start()
+            far_end.close()
+            try:
+                await self._receive_all()
+                self.idle.clear()
+                # Let it finish dying, or the exit code would be that of the kill below.
+                await asyncio.to_thread(self._process.join, _STOP_SECONDS)
+            finally:
+                self._process.kill()
+                await asyncio.to_thread(self._process.join)
+                self._pipe.close()
+            cause = _describe_exit(self._process.exitcode or 0)
+            log("compute process died", lane=self._lane, cause=cause)
+            self._settle(Broken(cause))
+
+    async def _receive_all(self) -> None:
+        loop, readable, warm = asyncio.get_running_loop(), asyncio.Event(), False
+        loop.add_reader(self._pipe.fileno(), readable.set)
+        # uvloop has made it non-blocking, which would break off a long message.
+        os.set_blocking(self._pipe.fileno(), True)
+        try:
+            while await readable.wait():
+                readable.clear()
+                while self._pipe.poll():
+                    match self._pipe.recv():
+                        case Idle(device):
+                            if not warm:
+                                log("compute process ready", lane=self._lane, pid=self._process.pid)
+                            self.device, warm = device, True
+                            self.idle.set()
+                        case Broken(cause) if not warm:
+                            raise KgserveError(f"The compute process cannot start: {cause}")
+                        case JobProgress() as progress:
+                            self.progress = progress
+                        case ending:
+                            self._settle(ending)
+        except (EOFError, OSError):
+            return
+        finally:
+            loop.remove_reader(self._pipe.fileno())
+
+    def _settle(self, ending: Outcome | Broken) -> None:
+        if self._attempt and not self._attempt.done():
+            self._attempt.set_result(ending)
+
+    def _send(self, message: JobRecord | None) -> None:
+        # A dead process is noticed where its messages are read.
+        with suppress(OSError):
+            self._pipe.send(message)
+
+
+def _describe_exit(code: int) -> str:
+    if code == -signal.SIGKILL:
+        return "The compute process was killed (SIGKILL), most likely for lack of memory."
+    return f"The compute process died ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})."
+
+
+def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
+    # In a group of its own it misses a terminal's Ctrl-C: the worker decides when it stops.
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        from worker.compute import serve_jobs
+
+        serve_jobs(pipe, settings, lane)
+    except Exception as error:
+        log("compute process failed", exc_info=True)
+        with suppress(OSError):
+            pipe.send(Broken(str(error)))

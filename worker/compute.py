@@ -1,0 +1,93 @@
+"""What runs inside a compute process."""
+
+import logging
+import multiprocessing
+import os
+import threading
+import time
+from multiprocessing.connection import Connection
+
+import torch
+from polars.exceptions import PanicException
+
+from kgserve.errors import KgserveError, Problem, Unavailable
+from kgserve.logs import configure_logging, log
+from kgserve.progress import Progress
+from kgserve.queue import JobProgress
+from kgserve.settings import Settings
+from kgserve.store import Store
+from kgserve.store.jobs import Stopped
+from kgserve.store.records import JobRecord, Lane, Outcome
+from model.devices import resolve_device
+from model.embedding import warm_up
+from worker.child import Broken, Idle
+from worker.kinds import KINDS
+from worker.kinds.context import Context
+
+_PROGRESS_SECONDS = 0.1
+
+
+def serve_jobs(pipe: Connection, settings: Settings, lane: Lane) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    configure_logging(settings.log_level)
+    device = resolve_device(settings.device)
+    store = Store(settings.data)
+    warm_up(device)
+    if lane == "long":
+        # By process group, because on Linux each thread has its own priority.
+        os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 10)
+    while True:
+        pipe.send(Idle(device))
+        job: JobRecord | None = None
+        # None asks a job to stop, and may arrive after that job has ended.
+        while job is None:
+            job = pipe.recv()
+        ending = run_job(Context(job, store.tenant(job.tenant), settings, device, _reporter(pipe)))
+        pipe.send(ending)
+        if device != "cpu":
+            # An error can leave CUDA unusable. This then raises, and the worker starts a new process.
+            torch.cuda.synchronize(device)
+            torch.cuda.empty_cache()
+
+
+def run_job(context: Context) -> Outcome | Broken:
+    job = context.job
+    if job.kind not in KINDS:
+        return Broken(f"The worker knows no jobs of the kind {job.kind!r}. Upgrade it.")
+    try:
+        return Outcome(status="succeeded", result=KINDS[job.kind](context))
+    except Stopped:
+        return Outcome(status="cancelled")
+    except Unavailable as error:
+        return Broken(str(error))
+    except KgserveError as error:
+        problem = Problem.of(error)
+    except (MemoryError, torch.OutOfMemoryError):
+        message = f"The job ran out of memory on {context.device}. Use a smaller dim or a larger worker."
+        problem = Problem(code="out_of_memory", message=message)
+    except (Exception, PanicException) as error:
+        log("job raised", level=logging.ERROR, exc_info=True, job=job.id)
+        message = f"{type(error).__name__} in the worker; its log has the details."
+        problem = Problem(code="internal", message=message)
+    return Outcome(status="failed", error=problem)
+
+
+def _reporter(pipe: Connection) -> Progress:
+    due = 0.0
+
+    def report(stage: str, fraction: float) -> None:
+        nonlocal due
+        if time.monotonic() < due:
+            return
+        due = time.monotonic() + _PROGRESS_SECONDS
+        if pipe.poll():
+            raise Stopped
+        pipe.send(JobProgress(stage=stage, fraction=fraction))
+
+    return report
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

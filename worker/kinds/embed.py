@@ -1,0 +1,57 @@
+"""Embedding a version of a graph as a new snapshot."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from model.embedding import embed_graph
+from model.snapshot import WEIGHTS
+
+from kgserve.store.graphs import same_graph
+from kgserve.store.records import Snapshot
+from model.morse.weights import read_card
+from model.options import EmbedOptions
+from worker.kinds.context import Context
+
+
+def embed(context: Context) -> dict[str, Any]:
+    bound = context.job.graphs[0]
+    # The snapshots as they are now, so that an embed continues from the one that was queued before it.
+    snapshots = same_graph(bound, context.tenant.graphs.find(bound.id)).snapshots
+    published = next((snapshot for snapshot in snapshots if snapshot.job == context.job.id), None)
+    return (published or _make_snapshot(context, snapshots[-1] if snapshots else None)).describe()
+
+
+def _make_snapshot(context: Context, previous: Snapshot | None) -> Snapshot:
+    job, tenant, bound = context.job, context.tenant, context.job.graphs[0]
+    options = EmbedOptions.model_validate(
+        {name: job.options[name] for name in job.options.keys() - {"model"}}
+    )
+    with (
+        tenant.blobs.scratch() as folder,
+        tenant.blobs.fetch(previous.folder) if previous else nullcontext() as previous_folder,
+        context.weights() as weights,
+    ):
+        summary = embed_graph(
+            tenant.graphs.load(bound.folder),
+            folder,
+            options=options,
+            model=weights,
+            previous=previous_folder,
+            device=context.device,
+            progress=context.progress,
+        )
+        context.commit()
+        aliases = {"given": job.options.get("model"), "previous": previous.model if previous else None}
+        model = started_from = aliases.get(summary.started_from) or summary.started_from
+        if summary.trained:
+            model = f"{bound.id[:40]}-{job.id}"
+            card = read_card(folder / WEIGHTS).model_dump(mode="json")
+            tenant.models.add(model, folder / WEIGHTS, card, job=job.id, automatic=True)
+        return tenant.graphs.add_snapshot(
+            bound,
+            folder,
+            job=job.id,
+            model=model,
+            summary=summary.model_dump(mode="json") | {"started_from": started_from},
+            keep=context.settings.keep_snapshots,
+        )

@@ -1,0 +1,60 @@
+"""Looking over a whole graph for the links that it lacks, or should not have."""
+
+from typing import Any
+
+from model.predictor import Predictor
+
+from kgserve.labels import LabelledGraph
+from kgserve.links import Row, describe_links
+from kgserve.progress import portion
+from model import survey
+from worker.kinds.context import Context
+
+_SURVEY_SHARE = 0.9
+_EXPLAINED_AT_ONCE = 100
+
+
+def complete(context: Context) -> dict[str, Any]:
+    options = context.job.options
+    predictor, graph = _open(context)
+    found = survey.complete(
+        predictor,
+        k=options["k"],
+        relations=graph.relations.select(names=options["relations"]),
+        heads=graph.entities.select(type=options["head_type"]),
+        tails=graph.entities.select(type=options["tail_type"]),
+        max_per_entity=options["max_per_entity"],
+        progress=portion(context.progress, 0, _SURVEY_SHARE),
+    )
+    return _report(context, predictor, graph, found)
+
+
+def anomalies(context: Context) -> dict[str, Any]:
+    options = context.job.options
+    predictor, graph = _open(context)
+    found = survey.anomalies(
+        predictor,
+        k=options["k"],
+        relations=graph.relations.select(names=options["relations"]),
+        progress=portion(context.progress, 0, _SURVEY_SHARE),
+    )
+    return _report(context, predictor, graph, found)
+
+
+def _open(context: Context) -> tuple[Predictor, LabelledGraph]:
+    with context.snapshot() as folder:
+        predictor = Predictor.open(folder)
+    labels = context.tenant.graphs.load_labels(context.job.graphs[0].labels)
+    return predictor, LabelledGraph.align(predictor.graph, labels)
+
+
+def _report(
+    context: Context, predictor: Predictor, graph: LabelledGraph, found: survey.Survey
+) -> dict[str, Any]:
+    progress, triples = portion(context.progress, _SURVEY_SHARE, 1), found.links.triples
+    evidence = []
+    for start in range(0, len(triples), _EXPLAINED_AT_ONCE):
+        progress("explaining", start / len(triples))
+        evidence += predictor.explain(triples[start : start + _EXPLAINED_AT_ONCE])
+    rows: list[Row] = describe_links(graph, found.links, evidence)
+    return {**context.provenance(), "coverage": found.coverage, **context.save_links(rows)}
