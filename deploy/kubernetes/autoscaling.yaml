@@ -1,0 +1,25 @@
+# A lane's stream holds its queued and running jobs, and a worker runs one of each lane at a time.
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: worker
+spec:
+  scaleTargetRef: {name: worker}
+  # Workers also recover jobs and sweep the store, so one always runs.
+  minReplicaCount: 1
+  maxReplicaCount: 10
+  triggers:
+    - type: redis-streams
+      metadata: {address: "redis.kgserve:6379", stream: "kgserve:short:stream", streamLength: "5"}
+      authenticationRef: {name: redis}
+    - type: redis-streams
+      metadata: {address: "redis.kgserve:6379", stream: "kgserve:long:stream", streamLength: "1"}
+      authenticationRef: {name: redis}
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  name: redis
+spec:
+  secretTargetRef:
+    - {parameter: password, name: kgserve, key: redis-password}
