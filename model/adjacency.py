@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgserve.arrays import Ints
-from model.compiled import kernel
+from model.compiled import inlined, int64, kernel
 
 
 class Adjacency(NamedTuple):
@@ -52,7 +52,7 @@ def as_questions(triples: Ints) -> Ints:
     return np.concatenate([forwards, forwards[:, ::-1] + np.array([0, 1, 0], np.int32)])
 
 
-@kernel
+@inlined
 def find_group(adjacency: Adjacency, node: int, role: int) -> int:
     """The group of `node` for `role`, or -1."""
     low, end = adjacency.node_start[node], adjacency.node_start[node + 1]
@@ -78,7 +78,7 @@ def answers_of(adjacency: Adjacency, node: int, role: int) -> Ints:
 def are_stated(adjacency: Adjacency, triples: Ints) -> np.typing.NDArray[np.bool_]:
     stated = np.zeros(len(triples), np.bool_)
     for row in range(len(triples)):
-        tails = answers_of(adjacency, np.int64(triples[row, 0]), 2 * triples[row, 1])
+        tails = answers_of(adjacency, int64(triples[row, 0]), 2 * triples[row, 1])
         position = np.searchsorted(tails, triples[row, 2])
         stated[row] = position < len(tails) and tails[position] == triples[row, 2]
     return stated

@@ -57,7 +57,9 @@ class Calibration(NamedTuple):
             strength=np.array([8.0, 1.0]),
             num_roles=num_roles,
         )
-        parts = [_answer_rows(question, answers, floor) for question, answers in scored if len(question.answers)]
+        parts = [
+            _answer_rows(question, answers, floor) for question, answers in scored if len(question.answers)
+        ]
         answer = cls.unfitted(num_roles).answer
         if parts:
             rows = _Rows._make(np.concatenate(column) for column in zip(*parts, strict=True))
@@ -89,7 +91,12 @@ def _answer_terms(score: Floats, log_total: Floats, floor: float) -> Floats:
         total = np.logaddexp(np.float64(log_total[row]), floor)
         log_share = min(score[row] - total, 0) + np.log(_MOST_SHARE)
         log_odds = log_share - np.log1p(-np.exp(log_share))
-        terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3] = min(log_odds, 0), max(log_odds, 0), total, 1
+        terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3] = (
+            min(log_odds, 0),
+            max(log_odds, 0),
+            total,
+            1,
+        )
     return terms
 
 
@@ -98,7 +105,9 @@ def _answer_rows(question: Question, answers: Answers, floor: float) -> _Rows:
     terms = _answer_terms(answers.score, answers.log_total, floor)
     # A question with many hidden answers is sampled more often than it is asked.
     weight = question.draws / len(question.answers) / np.arange(1, len(terms) + 1)
-    return _Rows(terms, np.full(len(terms), question.role), np.isin(answers.entities, question.answers), weight)
+    return _Rows(
+        terms, np.full(len(terms), question.role), np.isin(answers.entities, question.answers), weight
+    )
 
 
 def _fit_logistic(rows: _Rows, offsets: Floats, prior: Floats, strength: Floats, num_roles: int) -> Floats:

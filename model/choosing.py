@@ -15,7 +15,7 @@ from model.morse.tasks import hiding_task, training_regions
 from model.morse.trainer import Trainer
 from model.morse.weights import Weights
 from model.options import EmbedOptions
-from model.snapshot import WEIGHTS, Fit
+from model.snapshot import Fit
 
 GIVEN, PREVIOUS = "given", "previous"
 _LEAST_COVERAGE = 0.5
@@ -62,14 +62,18 @@ def choose_model(
     if model is not None:
         given = by_name(GIVEN, "The request named this model.", Weights.load(model))
         if options.dim not in (None, given.weights.card.dim):
-            raise InvalidInput(f"The model's dim is {given.weights.card.dim}, not {options.dim}; leave `dim` out.")
+            raise InvalidInput(
+                f"The model's dim is {given.weights.card.dim}, not {options.dim}; leave `dim` out."
+            )
         if _advantage(given, unmatched(given, ""), indexed, relations, device) < -_SIGNIFICANT:
-            return unmatched(given, f"{given.reason} Its relations share names with this graph's but not meanings.")
+            return unmatched(
+                given, f"{given.reason} Its relations share names with this graph's but not meanings."
+            )
         return given
 
     preamble = ""
     if previous is not None and not options.refit:
-        earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", Weights.load(previous[0] / WEIGHTS))
+        earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", Weights.load(previous[0]))
         objection = _objection(earlier, previous[1], graph, options)
         if objection is None:
             return earlier
@@ -84,7 +88,11 @@ def choose_model(
         candidate = by_name(name, "", Weights.load(path))
         if (coverage := candidate.coverage(graph)) >= _LEAST_COVERAGE:
             if _advantage(candidate, fallback, indexed, relations, device) > -_SIGNIFICANT:
-                return by_name(name, f"{preamble}It knows the relations of {coverage:.0%} of the facts.", candidate.weights)
+                return by_name(
+                    name,
+                    f"{preamble}It knows the relations of {coverage:.0%} of the facts.",
+                    candidate.weights,
+                )
             reason = f"The {name} model shares relation names with this graph but predicts its facts worse."
             fallback = unmatched(fallback, preamble + reason)
     return fallback
@@ -108,5 +116,7 @@ def _advantage(one: Choice, other: Choice, graph: IndexedGraph, relations: list[
     task = hiding_task(training_regions(graph, generator, count=1)[0], generator)
     if not one.known.any() or len(task.questions) < 2:
         return 0.0
-    first, second = (np.log(Trainer(each.start(relations), device).reciprocal_ranks(task)) for each in (one, other))
+    first, second = (
+        np.log(Trainer(each.start(relations), device).reciprocal_ranks(task)) for each in (one, other)
+    )
     return float(np.mean(first - second) / (np.std(first - second) + 1e-9) * np.sqrt(len(first)))

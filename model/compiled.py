@@ -1,24 +1,56 @@
-"""The two ways in which kernels are compiled."""
+"""The ways in which kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 prange = cast(Callable[[int], range], numba.prange)
 
+# Casts inside kernels. A kernel is compiled once for each set of argument types, so integers are passed wide.
+int64 = cast(Callable[[Any], int], np.int64)
+float32 = cast(Callable[[Any], float], np.float32)
+
+
+def _digest_of_kernels() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(
+        b"".join(text for text in sources if b"kernel\ndef " in text or b"numba." in text)
+    ).hexdigest()
+
+
+_VERSION = _digest_of_kernels()[:8]
+
+
+def _compile(function: Callable[_P, _R], **options: object) -> Callable[_P, _R]:
+    # Numba's cache does not notice a change to a kernel that this one calls from another file.
+    function.__qualname__ += f"_{_VERSION}"
+    return cast(
+        Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    )
+
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Serial and free of the GIL, so any thread of any process may call it."""
-    return cast(Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compile(function)
+
+
+def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """A step of an inner loop, which neither makes nor returns an array.
+
+    Without `_nrt=False` each call would count references to its arguments, atomically, at more than its own cost.
+    """
+    return _compile(function, forceinline=True, _nrt=False)
 
 
 def parallel_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Multi-threaded. Not for the gateway: without OpenMP, two concurrent calls abort the process."""
     # Only `prange` loops are worth threads, and parallelising the rest costs compile time.
-    loops_only = dict.fromkeys(("comprehension", "reduction", "setitem", "numpy", "stencil", "fusion"), False)
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=loops_only)(function)
-    return cast(Callable[_P, _R], compiled)
+    others = ("comprehension", "reduction", "setitem", "numpy", "stencil", "fusion")
+    return _compile(function, parallel=dict.fromkeys(others, False))

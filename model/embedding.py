@@ -41,10 +41,13 @@ def embed_graph(
     progress("choosing a model", 0)
     indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
     earlier = None if previous is None else Snapshot.open(previous)
-    choice = choose_model(graph, indexed, options, model, previous and earlier and (previous, earlier.fit), device)
+    history = (previous / WEIGHTS, earlier.fit) if previous and earlier else None
+    choice = choose_model(graph, indexed, options, model, history, device)
     continued = earlier if choice.name == PREVIOUS else None
     seed = continued.fit.seed if continued else options.seed or 0
-    stored, weights = _train(choice, indexed, relations, options.epochs, seed, device, portion(progress, 0, 0.4))
+    stored, weights = _train(
+        choice, indexed, relations, options.epochs, seed, device, portion(progress, 0, 0.4)
+    )
 
     snapshot = None
     if continued and stored is choice.weights:
@@ -54,7 +57,9 @@ def embed_graph(
     learnt_from = continued.fit.learnt_from if continued else 0
     if model is None and stored.card.space != choice.weights.card.space:
         learnt_from = len(graph.triples)
-    snapshot = replace(snapshot, fit=snapshot.fit.model_copy(update={"learnt_from": learnt_from, "seed": seed}))
+    snapshot = replace(
+        snapshot, fit=snapshot.fit.model_copy(update={"learnt_from": learnt_from, "seed": seed})
+    )
     snapshot.save(folder)
     stored.save(folder / WEIGHTS)
     return EmbedSummary(
@@ -93,7 +98,9 @@ def _train(
         start = start.trained(start.arrays)  # with rows set aside it is another model, in another space
         return start, start
     only = ~choice.known if is_earlier and epochs is None else None
-    weights = adapt(start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress)
+    weights = adapt(
+        start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress
+    )
     return weights if only is None else choice.weights.extended(weights), weights
 
 
@@ -115,15 +122,21 @@ def _fit(graph: Graph, indexed: IndexedGraph, weights: Weights, device: str, pro
         fitted.calibrations["best"],
         fitted.calibrations["vectors"],
     )
-    return Snapshot(graph, weights.architecture, tables, Fit(hidden_facts=len(hidden), hold_out=fitted.evaluations))
+    return Snapshot(
+        graph, weights.architecture, tables, Fit(hidden_facts=len(hidden), hold_out=fitted.evaluations)
+    )
 
 
-def _refresh(earlier: Snapshot, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str) -> Snapshot | None:
+def _refresh(
+    earlier: Snapshot, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str
+) -> Snapshot | None:
     """After a small change, the forward pass and the cheap counts; None after a larger one."""
     before = IndexedGraph.of(earlier.graph)
     if not np.array_equal(before.relation_hashes, indexed.relation_hashes):
         return None
-    old, new = (hash_triples(each.triples, each.entity_hashes, each.relation_hashes, 0) for each in (before, indexed))
+    old, new = (
+        hash_triples(each.triples, each.entity_hashes, each.relation_hashes, 0) for each in (before, indexed)
+    )
     drift = earlier.fit.drift + len(np.setxor1d(old, new, assume_unique=True)) / len(new)
     if drift > _MOST_DRIFT:
         return None

@@ -33,11 +33,15 @@ def evaluate(
             "that the graph lacks, or is stated in it."
         )
     questions = hidden_questions(triples)
-    mirrors = triples[np.isin(triples[:, 1], predictor.graph.relations.find_all(predictor.graph.symmetric)), ::-1]
+    mirrors = triples[
+        np.isin(triples[:, 1], predictor.graph.relations.find_all(predictor.graph.symmetric)), ::-1
+    ]
     also_true = {(each.anchor, each.role): each.answers for each in hidden_questions(mirrors)}
 
     def rank(question: Question) -> Floats:
-        return deep_ranks(predictor.scorers[method], question, also_true.get((question.anchor, question.role)))
+        return deep_ranks(
+            predictor.scorers[method], question, also_true.get((question.anchor, question.role))
+        )
 
     ranks = []
     for found in map_in_threads(rank, questions):
@@ -51,7 +55,9 @@ def hold_out_evaluation(folder: Path, method: Method) -> Evaluation:
     """What was measured when the graph was embedded, on facts hidden from training."""
     measured = Snapshot.open(folder).fit.hold_out
     if method not in measured:
-        raise InvalidInput("The graph is too small to hide facts from. Upload test triples and name them as `test`.")
+        raise InvalidInput(
+            "The graph is too small to hide facts from. Upload test triples and name them as `test`."
+        )
     return measured[method]
 
 
@@ -69,7 +75,9 @@ def deep_ranks(scorer: Scorer, question: Question, also_true: Ints | None = None
     rows = eligible_rows(scorer, answers, anchor, role)
     ranks = _ranks(answers.entities[rows], answers.score[rows], question.answers, filtered)
     num_entities = scorer.index.adjacency.num_nodes
-    if answers.shortlisted == num_entities or ranks.max() + len(filtered) <= settled_count(answers, rows, num_entities):
+    if answers.shortlisted == num_entities or ranks.max() + len(filtered) <= settled_count(
+        answers, rows, num_entities
+    ):
         return ranks
     answers = ranked(scorer, anchor, role, DEEPEST)
     return _ranks(answers.entities, answers.score, question.answers, filtered)
@@ -79,9 +87,13 @@ def summarise(questions: list[Question], ranks: Iterable[Floats], relations: Nam
     """Where a question's answers were sampled, each counts by the share that was drawn."""
     counts = [len(question.answers) for question in questions]
     rank = np.concatenate(list(ranks))
-    weight = np.repeat([question.draws / count for question, count in zip(questions, counts, strict=True)], counts)
+    weight = np.repeat(
+        [question.draws / count for question, count in zip(questions, counts, strict=True)], counts
+    )
     relation = np.repeat([question.role >> 1 for question in questions], counts)
-    per_relation = {relations[r]: _metrics(rank[relation == r], weight[relation == r]) for r in np.unique(relation)}
+    per_relation = {
+        relations[r]: _metrics(rank[relation == r], weight[relation == r]) for r in np.unique(relation)
+    }
     return Evaluation(**_metrics(rank, weight).model_dump(), per_relation=per_relation)
 
 
@@ -97,5 +109,5 @@ def _ranks(entities: Ints, score: Floats, wanted: Ints, filtered: Ints) -> Float
 
 
 def _metrics(rank: Floats, weight: Floats) -> Metrics:
-    mrr, first, third, tenth = np.average([1 / rank, rank <= 1, rank <= 3, rank <= 10], axis=1, weights=weight)
+    mrr, first, third, tenth = np.stack([1 / rank, rank <= 1, rank <= 3, rank <= 10]) @ weight / weight.sum()
     return Metrics(questions=round(weight.sum()), mrr=mrr, hits_at_1=first, hits_at_3=third, hits_at_10=tenth)

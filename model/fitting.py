@@ -45,11 +45,19 @@ class _Check:
 
     def evaluation(self, relations: Names) -> Evaluation:
         answered = [position for position, question in enumerate(self.questions) if len(question.answers)]
-        return summarise([self.questions[at] for at in answered], (self.ranks[at] for at in answered), relations)
+        return summarise(
+            [self.questions[at] for at in answered], (self.ranks[at] for at in answered), relations
+        )
 
 
 def fit_predictor(
-    index: Index, vectors: Vectors, hidden: Ints, relations: Names, *, device: str = "cpu", progress: Progress = silent
+    index: Index,
+    vectors: Vectors,
+    hidden: Ints,
+    relations: Names,
+    *,
+    device: str = "cpu",
+    progress: Progress = silent,
 ) -> Fitted:
     """`index` and `vectors` are those of the graph without `hidden`, which is in a random order."""
     asked = hidden_questions(hidden, _CHECKED)
@@ -69,12 +77,16 @@ def fit_predictor(
     }
     calibrations = {
         method: Calibration.fit(
-            list(zip(check.questions, check.answers, strict=True)), len(index.inverse), absolute=method == "best"
+            list(zip(check.questions, check.answers, strict=True)),
+            len(index.inverse),
+            absolute=method == "best",
         )
         for method, check in checks.items()
     }
     measured = checks if len(hidden) >= LEAST_TO_MEASURE else {}
-    return Fitted(scorer.ranker, calibrations, {name: check.evaluation(relations) for name, check in measured.items()})
+    return Fitted(
+        scorer.ranker, calibrations, {name: check.evaluation(relations) for name, check in measured.items()}
+    )
 
 
 def _check(scorer: Scorer, questions: list[Question], progress: Progress) -> _Check:

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Floats, Hashes, Ints
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 
 
-@kernel
+@inlined
 def mix(value: np.uint64) -> np.uint64:
     """The SplitMix64 step: each bit of the result depends on every bit of `value`."""
     value += np.uint64(0x9E3779B97F4A7C15)

@@ -69,4 +69,6 @@ class IndexedGraph:
         hashes = hash_triples(self.triples, self.entity_hashes, self.relation_hashes, seed)
         hashes = np.where(self.triples[:, 0] <= self.triples[:, 2], hashes, hashes[self.mirror_rows])
         hidden = self.hide(hashes < np.uint64(share * 2.0**64))
-        return self.with_triples(self.triples[~hidden]), self.triples[hidden][np.argsort(hashes[hidden], kind="stable")]
+        return self.with_triples(self.triples[~hidden]), self.triples[hidden][
+            np.argsort(hashes[hidden], kind="stable")
+        ]

@@ -72,7 +72,9 @@ class Predictor:
             return self._predict_relation(head, tail, k, method, allowed, include_known)
         anchor, role = (head, 2 * int(relation)) if tail is None else (tail, 2 * int(relation) + 1)
         assert anchor is not None
-        answers = ranked(self.scorers[method], int(anchor), role, k, allowed=allowed, include_known=include_known)
+        answers = ranked(
+            self.scorers[method], int(anchor), role, k, allowed=allowed, include_known=include_known
+        )
         triples = np.empty((len(answers.entities), 3), np.int32)
         triples[:] = (anchor, relation, anchor)
         triples[:, 0 if role & 1 else 2] = answers.entities
@@ -87,7 +89,9 @@ class Predictor:
     def judge(self, triples: Ints, *, method: Method = "best") -> Links:
         """Each triple's chance of being a hidden fact, asked from both ends, with its log-odds as the score."""
         both = self.chances(as_questions(triples), method=method)
-        return links_by_chance(triples, np.sqrt(both.probability.reshape(2, -1).prod(0)), both.known[: len(triples)])
+        return links_by_chance(
+            triples, np.sqrt(both.probability.reshape(2, -1).prod(0)), both.known[: len(triples)]
+        )
 
     def chances(self, questions: Ints, *, method: Method = "best") -> Links:
         """The same from one end, for `[n, 3]` anchors, roles and answers."""
@@ -95,7 +99,9 @@ class Predictor:
 
     def explain(self, links: Ints) -> list[list[Evidence]]:
         found = explain_links(self.index, links)
-        return [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
+        return (
+            [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
+        )
 
     def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
         """The nearest other entities by cosine, and their cosines."""
@@ -139,7 +145,9 @@ class Predictor:
             page = self.judge(triples[start : start + _RELATIONS], method=method)
             page = page.take(np.lexsort((page.triples[:, 1], -page.score)))
             if pages:  # a later page may not overtake an earlier one
-                page = links_by_chance(page.triples, page.probability.clip(max=pages[-1].probability[-1]), page.known)
+                page = links_by_chance(
+                    page.triples, page.probability.clip(max=pages[-1].probability[-1]), page.known
+                )
             pages.append(page)
         return Links.join(pages).take(np.arange(min(k, len(triples))))
 

@@ -42,7 +42,10 @@ def hidden_questions(hidden: Ints, limit: int | None = None) -> list[Question]:
     keys = rows[:, 0].astype(np.int64) << 32 | rows[:, 1]
     asked = np.isin(keys, keys[sampled])
     rows, sampled = rows[asked], sampled[asked]
-    return [Question(anchor, role, rows[at, 2], int(sampled[at].sum())) for anchor, role, at in group_questions(rows)]
+    return [
+        Question(anchor, role, rows[at, 2], int(sampled[at].sum()))
+        for anchor, role, at in group_questions(rows)
+    ]
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,12 @@ class Plausibility:
     def of(cls, index: Index, anchors: Ints, roles: Ints, limit: int = _SURVEYED_QUESTIONS) -> Self:
         """For a sample of the anchors, where there are more than `limit` questions."""
         if len(anchors) * len(roles) > limit:
-            anchors = np.sort(np.random.default_rng(0).choice(anchors, max(limit // len(roles), 1), replace=False))
-        return cls(anchors, roles, np.stack([index.expected_missing(anchors, role) for role in roles.tolist()]))
+            anchors = np.sort(
+                np.random.default_rng(0).choice(anchors, max(limit // len(roles), 1), replace=False)
+            )
+        return cls(
+            anchors, roles, np.stack([index.expected_missing(anchors, role) for role in roles.tolist()])
+        )
 
 
 def with_blanks(index: Index, hidden: Ints, questions: list[Question], count: int) -> list[Question]:

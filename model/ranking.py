@@ -22,7 +22,9 @@ def settled_count(answers: Answers, rows: Ints, num_entities: int) -> int:
     return len(rows) if answers.shortlisted == num_entities else (len(rows) + 1) // 2
 
 
-def eligible_rows(scorer: Scorer, answers: Answers, anchor: int, role: int, include_known: bool = False) -> Ints:
+def eligible_rows(
+    scorer: Scorer, answers: Answers, anchor: int, role: int, include_known: bool = False
+) -> Ints:
     """An entity answers its own question only if the relation has self-loops."""
     keep = np.ones(len(answers.entities), bool) if include_known else ~answers.stated
     if not scorer.index.profiles.loops[role & ~1]:
@@ -31,7 +33,13 @@ def eligible_rows(scorer: Scorer, answers: Answers, anchor: int, role: int, incl
 
 
 def ranked(
-    scorer: Scorer, anchor: int, role: int, k: int, *, allowed: Ints | None = None, include_known: bool = False
+    scorer: Scorer,
+    anchor: int,
+    role: int,
+    k: int,
+    *,
+    allowed: Ints | None = None,
+    include_known: bool = False,
 ) -> Answers:
     """The best `k` candidates, in order.
 
@@ -54,7 +62,11 @@ def ranked(
     else:
         answers, rows = candidates(NOBODY, 0)
     settled = settled_count(answers, rows, num_entities)
-    if k <= settled or answers.shortlisted == num_entities or (allowed is not None and len(allowed) <= _FILTERED):
+    if (
+        k <= settled
+        or answers.shortlisted == num_entities
+        or (allowed is not None and len(allowed) <= _FILTERED)
+    ):
         return answers.take(best_rows(answers.score, answers.entities, rows, k))
 
     first = answers.take(best_rows(answers.score, answers.entities, rows, settled) if settled else rows)

@@ -12,7 +12,9 @@ from model.snapshot import Fit, Snapshot, Tables
 
 
 def sample_graph() -> Graph:
-    return Graph.from_triples((f"e{i}", f"r{step}", f"e{(i + step) % 20}") for i in range(20) for step in (1, 2, 3))
+    return Graph.from_triples(
+        (f"e{i}", f"r{step}", f"e{(i + step) % 20}") for i in range(20) for step in (1, 2, 3)
+    )
 
 
 def sample_snapshot() -> Snapshot:

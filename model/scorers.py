@@ -32,7 +32,9 @@ class Answers(NamedTuple):
     shortlisted: int
 
     def take(self, rows: Ints) -> "Answers":
-        return Answers(self.entities[rows], self.score[rows], self.stated[rows], self.log_total[rows], len(rows))
+        return Answers(
+            self.entities[rows], self.score[rows], self.stated[rows], self.log_total[rows], len(rows)
+        )
 
 
 class Scorer(Protocol):
@@ -86,7 +88,9 @@ class EvidenceScorer:
     ranker: Ranker
 
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> Answers:
-        entities, features, stated, shortlisted = describe(self.index, self.vectors, anchor, role, pool, wanted)
+        entities, features, stated, shortlisted = describe(
+            self.index, self.vectors, anchor, role, pool, wanted
+        )
         score = rank(self.ranker, features, role, shortlisted)
         if len(pool) and not self.index.profiles.loops[role & ~1]:
             score[entities == anchor] = _IMPOSSIBLE

@@ -76,7 +76,9 @@ class Snapshot:
     @property
     def nbytes(self) -> int:
         names = self.graph.entities.series.estimated_size() + self.graph.relations.series.estimated_size()
-        return int(names) + self.graph.triples.nbytes + sum(array.nbytes for _, array in _flatten(self.tables))
+        return (
+            int(names) + self.graph.triples.nbytes + sum(array.nbytes for _, array in _flatten(self.tables))
+        )
 
 
 def _flatten(tables: Any, prefix: str = "") -> Iterator[tuple[str, np.typing.NDArray[Any]]]:

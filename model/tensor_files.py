@@ -23,12 +23,16 @@ def save_arrays(path: Path, arrays: Mapping[str, np.typing.NDArray[Any]], header
 
 def map_arrays(source: Path | bytes) -> tuple[Arrays, str]:
     """The arrays and header of a file of our own. The library copies what it reads; this maps it."""
-    data = np.asarray(np.memmap(source, mode="c")) if isinstance(source, Path) else np.array(memoryview(source))
+    data = (
+        np.asarray(np.memmap(source, mode="c")) if isinstance(source, Path) else np.array(memoryview(source))
+    )
     start = 8 + int(data[:8].view("<u8")[0])
     layout = json.loads(data[8:start].tobytes())
     header = layout.pop("__metadata__")["kgserve"]
     arrays = {
-        name: data[start:][slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        name: data[start:][slice(*entry["data_offsets"])]
+        .view(_DTYPES[entry["dtype"]])
+        .reshape(entry["shape"])
         for name, entry in layout.items()
     }
     return arrays, header

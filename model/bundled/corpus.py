@@ -14,7 +14,10 @@ GRAIL = [f"{family}_v{version}" for family in ("WN18RR", "fb237", "nell") for ve
 BENCHMARKS = {
     **{name: [f"grail/{name}_ind/{part}.txt" for part in ("train", "valid", "test")] for name in GRAIL},
     "ilpc-small": [f"ilpc2022/small/inference{part}.tsv" for part in ("", "_validation", "_test")],
-    **{name: [f"codex/{name}/{part}.tsv" for part in ("train", "valid", "test")] for name in ("codex-s", "codex-m")},
+    **{
+        name: [f"codex/{name}/{part}.tsv" for part in ("train", "valid", "test")]
+        for name in ("codex-s", "codex-m")
+    },
     "umls": [f"umls/{part}.tsv" for part in ("train", "valid", "test")],
 }
 
@@ -46,14 +49,20 @@ class Corpus:
 
     @cached_property
     def _hidden_pairs(self) -> pl.DataFrame:
-        pairs = self.read(*(file for files in BENCHMARKS.values() for file in files[1:])).select("head", "tail")
+        pairs = self.read(*(file for files in BENCHMARKS.values() for file in files[1:])).select(
+            "head", "tail"
+        )
         return pl.concat([pairs, pairs.select(head="tail", tail="head")]).unique()
 
     def source(self, name: str) -> Graph:
         """A training graph. The public sets overlap, so any pair that a benchmark hides is taken out."""
-        return Graph.from_frame(self.read(SOURCES[name]).join(self._hidden_pairs, on=["head", "tail"], how="anti"))
+        return Graph.from_frame(
+            self.read(SOURCES[name]).join(self._hidden_pairs, on=["head", "tail"], how="anti")
+        )
 
     def check_unseen(self, name: str, graph: Graph) -> None:
         leaked = graph.to_frame().join(self._hidden_pairs, on=["head", "tail"], how="semi")
         if len(leaked):
-            raise ValueError(f"{name} holds {len(leaked)} hidden pairs of a benchmark, such as {leaked.row(0)}.")
+            raise ValueError(
+                f"{name} holds {len(leaked)} hidden pairs of a benchmark, such as {leaked.row(0)}."
+            )

@@ -34,7 +34,9 @@ class Episode:
         questions = with_blanks(index, self.hidden, questions, len(questions) // 5 + 1)
         examples = make_examples(index, self.vectors, questions)
         # The score is to be the odds of being hidden when the usual share is.
-        examples.log_bias[:] += np.log(len(self.hidden) / (len(self.hidden) + len(self.kept.triples)) / HIDDEN_SHARE)
+        examples.log_bias[:] += np.log(
+            len(self.hidden) / (len(self.hidden) + len(self.kept.triples)) / HIDDEN_SHARE
+        )
         return examples
 
 
@@ -48,11 +50,15 @@ def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Ite
             graph = Graph.from_frame(source.to_frame(triples))
             whole = IndexedGraph.of(graph)
             for turn in range(1 if len(triples) > 10_000 else 2):
-                kept, hidden = whole.hold_out(generator.uniform(0.08, 0.22), seed=int(generator.integers(2**31)))
+                kept, hidden = whole.hold_out(
+                    generator.uniform(0.08, 0.22), seed=int(generator.integers(2**31))
+                )
                 vectors = None
                 if turn == 0:
                     weights = adapt(start.for_relations(graph.relations.series.to_list()), kept)
-                    vectors = Vectors(start.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes))
+                    vectors = Vectors(
+                        start.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes)
+                    )
                 if len(hidden):
                     yield Episode(f"{name} {shape}", kept, hidden, vectors)
 
@@ -78,7 +84,10 @@ def _shapes(graph: IndexedGraph, generator: np.random.Generator) -> Iterator[tup
             yield f"densest {size}", core
     counts = np.bincount(triples[:, 1])
     single = triples[triples[:, 1] == generator.choice(len(counts), p=counts / counts.sum())][:20_000]
-    yield "one relation", single if generator.random() < 0.5 else canonical(np.concatenate([single, single[:, ::-1]]))
+    yield (
+        "one relation",
+        single if generator.random() < 0.5 else canonical(np.concatenate([single, single[:, ::-1]])),
+    )
 
 
 def _densest(triples: Ints, size: int) -> Ints:

@@ -59,7 +59,9 @@ def train_model(name: str, sources: dict[str, Graph]) -> None:
         weights = train_general(sources, steps)
     else:
         sources = {source: sources[source] for source in (WIKIDATA if name == "wikidata" else [name])}
-        weights = train_from(Weights.load(bundled_models()[GENERAL]), sources, TrainOptions(steps=steps, patience=steps))
+        weights = train_from(
+            Weights.load(bundled_models()[GENERAL]), sources, TrainOptions(steps=steps, patience=steps)
+        )
     about = {"description": description, "licence": f"Trained on {credit}.", "command": f"{_COMMAND} {name}"}
     replace(weights, card=weights.card.model_copy(update=about)).save(FOLDER / f"{name}.safetensors")
 

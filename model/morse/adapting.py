@@ -11,6 +11,7 @@ from model.indexed import HIDDEN_SHARE, IndexedGraph
 from model.morse.tasks import facts_per_task, hiding_task, stated_task, training_regions
 from model.morse.trainer import Trainer, falling_rate
 from model.morse.weights import ADAPTED_ENTITIES, ENTITY_OFFSETS, Weights
+from model.tensor_files import Arrays
 
 _STAGE = "training vectors"
 _LEARNING_RATE, _MOST_STEPS = 0.02, 400
@@ -39,11 +40,17 @@ def adapt(
         trainer = Trainer(weights, device, only=only)
         steps = _meta_train_on_itself(trainer, graph, epochs, generator, progress)
     space = {} if only is None else {"space": weights.card.space}
-    return weights.trained(trainer.network.arrays(), steps=weights.card.steps + steps, validation_mrr=None, **space)
+    return weights.trained(
+        trainer.network.arrays(), steps=weights.card.steps + steps, validation_mrr=None, **space
+    )
 
 
 def _meta_train_on_itself(
-    trainer: Trainer, graph: IndexedGraph, epochs: int | None, generator: np.random.Generator, progress: Progress
+    trainer: Trainer,
+    graph: IndexedGraph,
+    epochs: int | None,
+    generator: np.random.Generator,
+    progress: Progress,
 ) -> int:
     """The graph is its own source: each step hides a tenth of it."""
     regions = training_regions(graph, generator)
@@ -53,7 +60,9 @@ def _meta_train_on_itself(
         steps = math.ceil(epochs * max(1 / HIDDEN_SHARE, len(graph.triples) / facts_per_task(regions[0])))
     for step in range(steps):
         progress(_STAGE, step / steps)
-        trainer.step(hiding_task(regions[step % len(regions)], generator), falling_rate(_LEARNING_RATE, step, steps))
+        trainer.step(
+            hiding_task(regions[step % len(regions)], generator), falling_rate(_LEARNING_RATE, step, steps)
+        )
     return steps
 
 
@@ -68,12 +77,16 @@ def _tune_on_stated_facts(
     """Equations 13 and 14: tune H, the modulator and R. H is tuned as an offset from INIT, which is frozen."""
     width = weights.architecture.width
     offsets = np.zeros((graph.num_entities, width), np.float32)
-    arrays = weights.arrays | {ADAPTED_ENTITIES: np.sort(graph.entity_hashes), ENTITY_OFFSETS: offsets}
+    arrays: Arrays = {
+        **weights.arrays,
+        ADAPTED_ENTITIES: np.sort(graph.entity_hashes),
+        ENTITY_OFFSETS: offsets,
+    }
     trainer = Trainer(replace(weights, arrays=arrays), device)
     roles = trainer.network.roles
     outside_init = roles.new_ones(roles.shape[1])
     outside_init[:width] = 0
-    roles.register_hook(lambda gradient: gradient * outside_init)  # type: ignore[no-untyped-call]
+    roles.register_hook(lambda gradient: gradient * outside_init)
     batches = math.ceil(len(graph.triples) / _PAPER_BATCH)
     steps = min(_PAPER_EPOCHS * batches, _PAPER_MOST_STEPS) if epochs is None else epochs * batches
     for step in range(steps):

@@ -28,12 +28,17 @@ class Architecture(BaseModel):
     init_over: Literal["relations", "edges"] = "relations"
 
     @classmethod
-    def of(cls, preset: Preset = "default", *, decoder: Decoder | None = None, dim: int | None = None) -> Self:
+    def of(
+        cls, preset: Preset = "default", *, decoder: Decoder | None = None, dim: int | None = None
+    ) -> Self:
         if preset == "default":
             dim = dim or DEFAULT_DIM
             structure = max(2, dim // 8 * 2)
             return cls(
-                preset=preset, decoder=decoder or "complex", structure_dim=structure, identity_dim=dim - structure
+                preset=preset,
+                decoder=decoder or "complex",
+                structure_dim=structure,
+                identity_dim=dim - structure,
             )
         dim, decoder = dim or 32, decoder or "transe"
         if dim % 2 and decoder in ("complex", "rotate"):

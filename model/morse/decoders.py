@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 from model.lanes import LANES, load, multiply_add, splat, total
 from model.morse.architecture import MARGIN, Architecture
 
@@ -22,7 +22,9 @@ def uses_distance(architecture: Architecture) -> bool:
     return architecture.decoder in ("transe", "rotate")
 
 
-def question_vectors(architecture: Architecture, anchors: _Array, roles: _Array, library: ModuleType = np) -> _Array:
+def question_vectors(
+    architecture: Architecture, anchors: _Array, roles: _Array, library: ModuleType = np
+) -> _Array:
     """`[..., dim]` from two of the same. `library` is `numpy` or `torch`."""
     split = architecture.structure_dim
     parts: list[Any]
@@ -54,8 +56,10 @@ def part_scores(vectors: Floats, entities: Ints, question: Floats, split: int, d
     return scores
 
 
-@kernel
-def _sum_terms(vectors: Floats, row: int, question: Floats, start: int, end: int, squares: bool) -> np.float32:
+@inlined
+def _sum_terms(
+    vectors: Floats, row: int, question: Floats, start: int, end: int, squares: bool
+) -> np.float32:
     """The sum of squared differences, or of products, over columns `start:end`."""
     sums = splat(0)
     rest = end - (end - start) % LANES

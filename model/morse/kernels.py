@@ -8,7 +8,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.adjacency import Adjacency
-from model.compiled import kernel, parallel_kernel, prange
+from model.compiled import inlined, kernel, parallel_kernel, prange
 from model.lanes import LANES, add, load, multiply_add, splat, store
 
 # Fixed, so that sums are taken in the same order whatever the number of threads.
@@ -29,7 +29,7 @@ def node_chunks(adjacency: Adjacency) -> Ints:
     return bounds
 
 
-@kernel
+@inlined
 def _sum_group(group_start: Ints, neighbour: Ints, group: int, features: Floats, column: int) -> object:
     total = load(features, neighbour[group_start[group]], column)
     for edge in range(group_start[group] + 1, group_start[group + 1]):
@@ -72,7 +72,9 @@ def gated_sums(adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floa
 
 
 @parallel_kernel
-def role_products(adjacency: Adjacency, chunks: Ints, features: Floats, own: Floats, products: Floats) -> None:
+def role_products(
+    adjacency: Adjacency, chunks: Ints, features: Floats, own: Floats, products: Floats
+) -> None:
     """The gradient for weights that belong to roles, for each chunk of nodes.
 
     `products[chunk * num_roles + role, block, :] += own[node, block, :] * features[neighbour]`.
@@ -86,4 +88,9 @@ def role_products(adjacency: Adjacency, chunks: Ints, features: Floats, own: Flo
                 for column in range(0, width, LANES):
                     total = _sum_group(group_start, neighbour, group, features, column)
                     for at in range(column, own.shape[1], width):
-                        store(products, row, at, multiply_add(load(own, node, at), total, load(products, row, at)))
+                        store(
+                            products,
+                            row,
+                            at,
+                            multiply_add(load(own, node, at), total, load(products, row, at)),
+                        )

@@ -17,7 +17,9 @@ from model.morse import kernels
 class Messages:
     """One graph on one device. `fused=False` takes the CUDA path on any device."""
 
-    def __init__(self, adjacency: Adjacency, device: torch.device | str = "cpu", *, fused: bool = True) -> None:
+    def __init__(
+        self, adjacency: Adjacency, device: torch.device | str = "cpu", *, fused: bool = True
+    ) -> None:
         self.adjacency = adjacency
         self.device = torch.device(device)
         self.fused = fused and self.device.type == "cpu"
@@ -58,7 +60,7 @@ class Messages:
             return self._node_sums(weighted.flatten(1)) @ bases.flatten(0, 1) * scale[:, None]
         if spare := -width % LANES:
             features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
-        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
+        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)
         return result[:, :width]
 
     def gated_sum(self, features: Tensor, gates: Tensor) -> Tensor:
@@ -68,7 +70,7 @@ class Messages:
             return self._node_sums(gates[self._indexes.role] * self._group_sums(features))
         if spare := -width % LANES:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
-        result: Tensor = _GatedSum.apply(features, gates, self)  # type: ignore[no-untyped-call]
+        result: Tensor = _GatedSum.apply(features, gates, self)
         return result[:, :width]
 
     @cached_property
@@ -87,7 +89,7 @@ def _array(tensor: Tensor) -> Floats:
 
 
 def _from_other_end(by_role: Tensor) -> Tensor:
-    return by_role.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+    return torch.unflatten(by_role, 0, (-1, 2)).flip(1).flatten(0, 1)
 
 
 def _blocks(graph: Messages, features: Tensor, coefficients: Tensor, scale: Tensor) -> Tensor:
@@ -108,7 +110,7 @@ def _role_products(graph: Messages, features: Tensor, own: Tensor, num_roles: in
     chunks = graph.chunks[::stride].copy()
     products = own.new_zeros((len(chunks) - 1) * num_roles, own.shape[1])
     kernels.role_products(graph.adjacency, chunks, *map(_array, (features, own, products)))
-    return products.unflatten(0, (-1, num_roles)).sum(0)
+    return torch.unflatten(products, 0, (-1, num_roles)).sum(0)
 
 
 class _Convolve(torch.autograd.Function):

@@ -67,14 +67,18 @@ def train_from(
     on_checkpoint: Callable[[bytes], None] | None = None,
 ) -> Weights:
     """`meta_train` in memory, with the architecture and first values of `start`."""
-    weights = start.for_relations(sorted({name for graph in sources.values() for name in graph.relations.series}))
+    weights = start.for_relations(
+        sorted({name for graph in sources.values() for name in graph.relations.series})
+    )
     trainer = Trainer(weights, device)
     prepared = [_prepare(graph, weights, options.seed) for graph in sources.values()]
     if not any(len(source.validation.questions) for source in prepared):
         raise InvalidInput("The sources are too small to train on: no fact can be hidden for validation.")
     sizes = np.sqrt([len(graph.triples) for graph in sources.values()])
     state, best = _restore(trainer, resume) if resume else (_State(), weights.arrays)
-    while state.step < options.steps and state.step - state.best_step < options.patience * _STEPS_PER_VALIDATION:
+    while (
+        state.step < options.steps and state.step - state.best_step < options.patience * _STEPS_PER_VALIDATION
+    ):
         progress("meta-training", state.step / options.steps)
         generator = np.random.default_rng([options.seed, state.step])
         source = prepared[generator.choice(len(prepared), p=sizes / sizes.sum())]

@@ -57,8 +57,10 @@ class MorsE(nn.Module):
         shape = self.architecture
         rows = self.roles
         if relations is not None:
-            rows = embedding(graph.tensor(relations), rows.view(-1, 2 * rows.shape[1])).view(-1, rows.shape[1])
-        ends, coefficients, vectors, gates = (rows + self.shared_role).split(shape.role_columns, 1)  # type: ignore[no-untyped-call]
+            rows = embedding(graph.tensor(relations), rows.view(-1, 2 * rows.shape[1])).view(
+                -1, rows.shape[1]
+            )
+        ends, coefficients, vectors, gates = (rows + self.shared_role).split(shape.role_columns, 1)
         entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients)
         if shape.identity_dim:
             entities = torch.cat([entities, self.identify(graph, entity_hashes, gates)], 1)
@@ -81,12 +83,14 @@ class MorsE(nn.Module):
         else:
             scale = 1 / graph.in_degree
             coefficients = coefficients * (torch.arange(len(coefficients), device=graph.device) & 1)[:, None]
-        joins = self.jumping_knowledge.split(shape.width)  # type: ignore[no-untyped-call]
+        joins = self.jumping_knowledge.split(shape.width)
         result: Tensor = features @ joins[0]
         for layer in range(shape.layers):
             mix = coefficients[:, layer * shape.bases : (layer + 1) * shape.bases]
             messages = graph.convolve(features, mix, self.bases[layer], scale)
-            features = torch.addmm(messages, features, self.self_loops[layer]).add_(self.biases[layer]).relu_()
+            features = (
+                torch.addmm(messages, features, self.self_loops[layer]).add_(self.biases[layer]).relu_()
+            )
             result = torch.addmm(result, features, joins[layer + 1])
         return result
 
@@ -111,8 +115,14 @@ class MorsE(nn.Module):
         candidates: `[num_candidates]` for all the questions, or `[num_questions, num_candidates]`.
         """
         shape = self.architecture
-        anchors, roles = embedding(questions[:, 0], embedded.entities), embedding(questions[:, 1], embedded.roles)
-        asked, answers = question_vectors(shape, anchors, roles, torch), embedding(candidates, embedded.entities)
+        anchors, roles = (
+            embedding(questions[:, 0], embedded.entities),
+            embedding(questions[:, 1], embedded.roles),
+        )
+        asked, answers = (
+            question_vectors(shape, anchors, roles, torch),
+            embedding(candidates, embedded.entities),
+        )
         own_candidates = candidates.dim() == 2
         if own_candidates:
             asked = asked[:, None]

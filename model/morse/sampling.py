@@ -7,7 +7,7 @@ import numpy as np
 
 from kgserve.arrays import Bools, Floats, Hashes, Ints
 from model.adjacency import Adjacency, answers_of
-from model.compiled import kernel
+from model.compiled import inlined, int64, kernel
 from model.hashing import mix
 
 _WALKS, _WALK_LENGTH = 10, 5  # the paper's n_rw and l_rw
@@ -19,10 +19,10 @@ def stream(generator: np.random.Generator) -> Hashes:
     return generator.integers(0, 2**63, 1, dtype=np.uint64)
 
 
-@kernel
+@inlined
 def _below(random: Hashes, limit: int) -> int:
     random[0] += np.uint64(0x9E3779B97F4A7C15)
-    return int(np.int64(((mix(random[0]) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)))
+    return int(int64(((mix(random[0]) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)))
 
 
 @kernel
@@ -54,7 +54,7 @@ def walk_subgraphs(
                     nodes += 1
                 low, high = group_start[node_start[entity]], group_start[node_start[entity + 1]]
                 if high > low:
-                    entity = neighbour[low + _below(random, np.int64(high - low))]
+                    entity = neighbour[low + _below(random, int64(high - low))]
         for node in range(first, nodes):
             for group in range(node_start[entities[node]], node_start[entities[node] + 1]):
                 if role[group] & 1:
@@ -93,11 +93,11 @@ def corrupt(
     candidates = np.empty((len(questions), 1 + count), np.int64)
     for row in range(len(questions)):
         subgraph = np.searchsorted(starts, questions[row, 0], side="right") - 1
-        answers = answers_of(adjacency, np.int64(entities[questions[row, 0]]), np.int64(questions[row, 1]))
+        answers = answers_of(adjacency, int64(entities[questions[row, 0]]), int64(questions[row, 1]))
         candidates[row, 0] = questions[row, 2]
         for column in range(1, 1 + count):
             for _ in range(_TRIES):
-                node = starts[subgraph] + _below(random, np.int64(starts[subgraph + 1] - starts[subgraph]))
+                node = starts[subgraph] + _below(random, int64(starts[subgraph + 1] - starts[subgraph]))
                 position = np.searchsorted(answers, entities[node])
                 if position == len(answers) or answers[position] != entities[node]:
                     break
@@ -110,7 +110,7 @@ def mask_answers(adjacency: Adjacency, questions: Ints, column_of: Ints, offsets
     """Set `offsets[question, column]` to `MASKED` for its anchor and for every stated answer but its own."""
     for row in range(len(questions)):
         anchor, own = questions[row, 0], column_of[questions[row, 2]]
-        for answer in answers_of(adjacency, np.int64(anchor), np.int64(questions[row, 1])):
+        for answer in answers_of(adjacency, int64(anchor), int64(questions[row, 1])):
             if column_of[answer] >= 0:
                 offsets[row, column_of[answer]] = MASKED
         if column_of[anchor] >= 0:

@@ -42,15 +42,22 @@ def walk_tasks(graph: IndexedGraph, generator: np.random.Generator, *, count: in
     questions = as_questions(triples[hidden])
     support = build_adjacency(triples[~hidden], len(entities), graph.num_relations)
     candidates = corrupt(graph.adjacency, entities, starts, questions, 32, random)
-    return Task(support, graph.entity_hashes[entities], questions[:, :2], candidates, np.zeros(len(questions), int))
+    return Task(
+        support, graph.entity_hashes[entities], questions[:, :2], candidates, np.zeros(len(questions), int)
+    )
 
 
 def stated_task(graph: IndexedGraph, triples: Ints, generator: np.random.Generator) -> Task:
     """The paper's self-adapting: stated `triples` against 64 negatives, with nothing hidden."""
     questions = as_questions(triples)
-    entities, starts = np.arange(graph.num_entities, dtype=np.int32), np.array([0, graph.num_entities], np.int32)
+    entities, starts = (
+        np.arange(graph.num_entities, dtype=np.int32),
+        np.array([0, graph.num_entities], np.int32),
+    )
     candidates = corrupt(graph.adjacency, entities, starts, questions, 64, stream(generator))
-    return Task(graph.adjacency, graph.entity_hashes, questions[:, :2], candidates, np.zeros(len(questions), int))
+    return Task(
+        graph.adjacency, graph.entity_hashes, questions[:, :2], candidates, np.zeros(len(questions), int)
+    )
 
 
 def facts_per_task(graph: IndexedGraph) -> int:
@@ -67,7 +74,9 @@ def hiding_task(graph: IndexedGraph, generator: np.random.Generator, *, share: f
     return ranking_task(graph, support, facts, generator)
 
 
-def ranking_task(graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator) -> Task:
+def ranking_task(
+    graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator
+) -> Task:
     """Ask about `facts` of `graph`. Candidates are their ends and a sample that stands for all other entities."""
     questions = as_questions(facts)
     is_answer = np.zeros(graph.num_entities, bool)
@@ -80,10 +89,14 @@ def ranking_task(graph: IndexedGraph, support: Adjacency, facts: Ints, generator
     offsets = np.zeros((len(questions), len(candidates)), np.float32)
     offsets[:, len(answers) :] = np.log(max(len(others), 1) / max(len(sample), 1))
     mask_answers(graph.adjacency, questions, column_of, offsets)
-    return Task(support, graph.entity_hashes, questions[:, :2], candidates, column_of[questions[:, 2]], offsets)
+    return Task(
+        support, graph.entity_hashes, questions[:, :2], candidates, column_of[questions[:, 2]], offsets
+    )
 
 
-def training_regions(graph: IndexedGraph, generator: np.random.Generator, *, count: int = 8) -> list[IndexedGraph]:
+def training_regions(
+    graph: IndexedGraph, generator: np.random.Generator, *, count: int = 8
+) -> list[IndexedGraph]:
     """The graph itself or, to bound the cost of a step, a few samples of it."""
     if len(graph.triples) <= _REGION_TRIPLES and graph.num_entities <= _REGION_ENTITIES:
         return [graph]
@@ -94,5 +107,7 @@ def training_regions(graph: IndexedGraph, generator: np.random.Generator, *, cou
         # Thinning by pair keeps together the facts that join two entities, mirrors among them.
         draws = generator.random(len(entities))
         kept = (draws[triples[:, 0]] + draws[triples[:, 2]]) % 1 * len(triples) < _REGION_TRIPLES
-        regions.append(IndexedGraph(canonical(triples[kept]), graph.entity_hashes[entities], graph.relation_hashes))
+        regions.append(
+            IndexedGraph(canonical(triples[kept]), graph.entity_hashes[entities], graph.relation_hashes)
+        )
     return regions

@@ -31,10 +31,13 @@ class Trainer:
         if only is not None:
             network.requires_grad_(False).roles.requires_grad_(True)
             mask = torch.from_numpy(only.repeat(2)[:, None]).to(device)
-            network.roles.register_hook(lambda gradient: gradient * mask)  # type: ignore[no-untyped-call]
+            network.roles.register_hook(lambda gradient: gradient * mask)
         decay = 0 if self.is_paper or only is not None else _ROLE_DECAY
         rest = [value for value in network.parameters() if value is not network.roles]
-        groups = [{"params": [network.roles], "weight_decay": decay}, {"params": rest, "weight_decay": 0}]
+        groups: list[dict[str, object]] = [
+            {"params": [network.roles], "weight_decay": decay},
+            {"params": rest, "weight_decay": 0},
+        ]
         self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.999 if self.is_paper else 0.99), fused=True)
 
     def step(self, task: Task, learning_rate: float, relations: Ints | None = None) -> None:
@@ -45,7 +48,7 @@ class Trainer:
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate
         self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self.optimiser.step()
 
     @torch.no_grad()
@@ -57,8 +60,12 @@ class Trainer:
     def _scores(self, task: Task, relations: Ints | None) -> tuple[Tensor, Tensor]:
         graph = Messages(task.support, self.device)
         embedded = self.network(graph, task.entity_hashes, relations)
-        scores = self.network.score(embedded, graph.tensor(task.questions).long(), graph.tensor(task.candidates))
-        return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(task.answers)
+        scores = self.network.score(
+            embedded, graph.tensor(task.questions).long(), graph.tensor(task.candidates)
+        )
+        return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(
+            task.answers
+        )
 
 
 def falling_rate(peak: float, step: int, steps: int) -> float:

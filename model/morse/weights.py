@@ -82,12 +82,16 @@ class Weights:
     def resized(self, architecture: Architecture) -> Self:
         """A start of another shape, which keeps whatever layers fit."""
         start = self.untrained(architecture)
-        fitting = {name: array for name, array in self.arrays.items() if array.shape == start.arrays[name].shape}
+        fitting = {
+            name: array for name, array in self.arrays.items() if array.shape == start.arrays[name].shape
+        }
         return start.trained(start.arrays | fitting)
 
     def trained(self, arrays: Arrays, **card: object) -> Self:
         """The model with new values, and so a new space unless `card` names one."""
-        return replace(self, arrays=arrays, card=self.card.model_copy(update={"space": _space(arrays)} | card))
+        return replace(
+            self, arrays=arrays, card=self.card.model_copy(update={"space": _space(arrays)} | card)
+        )
 
     def save(self, path: Path) -> None:
         header = _Header(format=1, architecture=self.architecture, relations=self.relations, card=self.card)
@@ -101,11 +105,15 @@ class Weights:
                 header = _Header.model_validate_json((file.metadata() or {}).get("kgserve", "{}"))
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a mapping)
         except (safetensors.SafetensorError, TypeError) as error:
-            raise InvalidInput(f"The weights are not a safetensors file of a kgserve model: {error}.") from error
+            raise InvalidInput(
+                f"The weights are not a safetensors file of a kgserve model: {error}."
+            ) from error
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"]))
-            raise InvalidInput(f"The weights lack a valid kgserve header ({where}: {problem['msg']}).") from error
+            raise InvalidInput(
+                f"The weights lack a valid kgserve header ({where}: {problem['msg']})."
+            ) from error
         _check(header, arrays)
         return cls(header.architecture, header.relations, arrays, header.card)
 
@@ -143,7 +151,9 @@ def _check(header: _Header, arrays: Arrays) -> None:
     for name in sorted(expected.keys() | arrays.keys()):
         shape = arrays[name].shape if name in arrays else "absent"
         if shape != expected.get(name):
-            raise InvalidInput(f"The weights' tensor {name!r} should be {expected.get(name, 'absent')}, not {shape}.")
+            raise InvalidInput(
+                f"The weights' tensor {name!r} should be {expected.get(name, 'absent')}, not {shape}."
+            )
         dtype = np.dtype(np.uint64 if name == ADAPTED_ENTITIES else np.float32)
         if arrays[name].dtype != dtype or not np.isfinite(arrays[name]).all():
             raise InvalidInput(f"The weights' tensor {name!r} must hold finite {dtype} values.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.adjacency import Adjacency, find_group
-from model.compiled import kernel
+from model.compiled import float32, inlined, int64, kernel
 from model.paths.candidates import Candidates, slot_of
 from model.paths.tables import affordable, largest, rough_log2
 
@@ -46,10 +46,10 @@ class Traits(NamedTuple):
     inverse_norm: Floats
 
 
-@kernel
-def _rarity(num_nodes: int, holders: int) -> np.float32:
+@inlined
+def _rarity(num_nodes: int, holders: int) -> float:
     """A trait's squared inverse document frequency."""
-    return rough_log2(np.float32(1) + np.float32(num_nodes) / np.float32(holders)) ** 2
+    return rough_log2(float32(1) + float32(num_nodes) / float32(holders)) ** 2
 
 
 @kernel
@@ -61,13 +61,15 @@ def build_traits(adjacency: Adjacency, inverse: Ints) -> Traits:
         total = 1e-9
         for group in range(node_start[node], node_start[node + 1]):
             for edge in range(group_start[group], group_start[group + 1]):
-                trait = of_edge[edge] = find_group(adjacency, np.int64(neighbour[edge]), np.int64(inverse[role[group]]))
+                trait = of_edge[edge] = find_group(
+                    adjacency, int64(neighbour[edge]), int64(inverse[role[group]])
+                )
                 total += _rarity(num_nodes, group_start[trait + 1] - group_start[trait])
         inverse_norm[node] = total**-0.5
     return Traits(of_edge, inverse_norm)
 
 
-@kernel
+@inlined
 def _sample(first: int, last: int, limit: int) -> range:
     """At most `limit` evenly spaced positions."""
     return range(first, last, max((last - first + limit - 1) // limit, 1))
@@ -90,7 +92,7 @@ def analogy_capacity(budget: int) -> int:
     return 2 * budget + _PEERS * _SAMPLE
 
 
-@kernel
+@inlined
 def analogy_strength(features: Floats, slot: int) -> float:
     """A rough chance, for choosing which candidates deserve the ranker."""
     by_traits = features[slot, _ANCHOR_TRAITS] + features[slot, _ANSWER_TRAITS]
@@ -129,7 +131,7 @@ def _vote_by_peers(
             own_rarity[position - first_answer] = rarity
     answers = np.empty(count[0], np.int32)
     for peer in range(count[0]):
-        answers[peer] = find_group(adjacency, np.int64(peers[peer]), role) if peers[peer] != anchor else -1
+        answers[peer] = find_group(adjacency, int64(peers[peer]), role) if peers[peer] != anchor else -1
         overlap[peer] *= traits.inverse_norm[anchor] * traits.inverse_norm[peers[peer]] * (answers[peer] >= 0)
 
     voters = largest(overlap[: count[0]], _PEERS)
@@ -154,8 +156,10 @@ def _vote_by_peers(
             features[slot, 4] = max(features[slot, 4], cosine)
 
 
-@kernel
-def _credit_trait(features: Floats, slot: int, column: int, support: float, chances: float, share: float) -> None:
+@inlined
+def _credit_trait(
+    features: Floats, slot: int, column: int, support: float, chances: float, share: float
+) -> None:
     confidence = support / (chances + 2)
     if confidence > features[slot, column]:
         features[slot, column], features[slot, column + 1] = confidence, support
@@ -184,7 +188,7 @@ def _vote_by_anchor_traits(
         trait, chances, spent, count = traits.of_edge[own], 0, 0, 0
         itself = neighbour[own] if asked >= 0 and group_start[asked] <= own < group_start[asked + 1] else -1
         for edge in _sample(group_start[trait], group_start[trait + 1], _SAMPLE // 2):
-            group = find_group(adjacency, np.int64(neighbour[edge]), role) if neighbour[edge] != anchor else -1
+            group = find_group(adjacency, int64(neighbour[edge]), role) if neighbour[edge] != anchor else -1
             if group < 0 or spent + group_start[group + 1] - group_start[group] > allowance:
                 continue
             chances += 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgserve.arrays import Ints
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 from model.paths.tables import position_in
 
 
@@ -30,7 +30,7 @@ def new_candidates(num_nodes: int, capacity: int, stated: Ints) -> Candidates:
     return Candidates(slots, nodes, size, len(stated))
 
 
-@kernel
+@inlined
 def slot_of(slots: Ints, nodes: Ints, size: Ints, node: int) -> int:
     """The slot of `node`, which joins the set if it is new."""
     slot = position_in(slots, nodes, 0, size[0], node)

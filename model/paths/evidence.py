@@ -4,7 +4,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.adjacency import answers_of
-from model.compiled import kernel
+from model.compiled import int64, kernel
 from model.paths import analogies, firing, profiles
 from model.paths.analogies import analogy_capacity, analogy_strength, gather_analogies
 from model.paths.candidates import Candidates, new_candidates, slot_of
@@ -39,21 +39,25 @@ SIGNALS: dict[str, dict[str, int]] = {
 }
 _SCALES = np.array([scale for group in SIGNALS.values() for scale in group.values()], np.float32)
 _ENDS = np.cumsum([len(group) for group in SIGNALS.values()]).tolist()
-COLUMNS = {name: slice(end - len(group), end) for (name, group), end in zip(SIGNALS.items(), _ENDS, strict=True)}
+COLUMNS = {
+    name: slice(end - len(group), end) for (name, group), end in zip(SIGNALS.items(), _ENDS, strict=True)
+}
 _, _ANALOGIES, _CANDIDATE, _ANCHOR, _QUESTION, VECTOR_COLUMN, NUM_FEATURES = _ENDS
 _NUM_ANALOGIES, _NUM_PROFILE = analogies.NUM_FEATURES, profiles.NUM_FEATURES
 
 
 @kernel
-def gather_evidence(index: Index, anchor: int, role: int, pool: Ints, wanted: int) -> tuple[Ints, Floats, Ints, int]:
+def gather_evidence(
+    index: Index, anchor: int, role: int, pool: Ints, wanted: int
+) -> tuple[Ints, Floats, Ints, int]:
     """Rows for the shortlist, most promising first, and then for up to `wanted` other entities of `pool`.
 
     The shortlist holds no stated answer, and neither it nor any feature depends on `pool`.
     Gives each row's entity, `[rows, NUM_FEATURES]`, whether the graph states it, and the shortlist's length.
     """
     adjacency, role_keys, inverse, budget, rules, counts, traits = index
-    answer_role = np.int64(inverse[role])
-    role = np.int64(inverse[answer_role])
+    answer_role = int64(inverse[role])
+    role = int64(inverse[answer_role])
     num_nodes = len(adjacency.node_start) - 1
     paths = walk(adjacency, role_keys, anchor, budget)
     capacity = len(paths.end_node) + analogy_capacity(budget) + len(pool) + 2 * _POPULAR_ANSWERS
@@ -82,7 +86,10 @@ def gather_evidence(index: Index, anchor: int, role: int, pool: Ints, wanted: in
     length = min(_SHORTLIST + 2 * num_stated, _LONGEST_SHORTLIST)
     shortlist = largest(priority[num_stated:found], length)
     length = len(shortlist)
-    row_of_slot, row_slots = np.full(size[0], -1, np.int32), np.empty(length + min(wanted, len(pool)), np.int32)
+    row_of_slot, row_slots = (
+        np.full(size[0], -1, np.int32),
+        np.empty(length + min(wanted, len(pool)), np.int32),
+    )
     for row in range(length):
         row_slots[row] = shortlist[row] + num_stated
         row_of_slot[row_slots[row]] = row
@@ -103,9 +110,11 @@ def gather_evidence(index: Index, anchor: int, role: int, pool: Ints, wanted: in
         for column in range(_NUM_ANALOGIES):
             features[row, _ANALOGIES + column] = by_analogy[row_slots[row], column]
         features[row, VECTOR_COLUMN - 1] = loop_rate * (entities[row] == anchor)
-    describe_paths(paths, fired, candidates, row_of_slot, features, np.int64(0))
+    describe_paths(paths, fired, candidates, row_of_slot, features, int64(0))
     answer_key = role_keys[answer_role]
-    describe_profiles(adjacency, counts, view, answer_role, answer_key, entities, stated, features, np.int64(_CANDIDATE))
+    describe_profiles(
+        adjacency, counts, view, answer_role, answer_key, entities, stated, features, int64(_CANDIDATE)
+    )
     _describe_question(index, anchor, role, reached, stated, features)
     for row in range(rows):
         for column in range(NUM_FEATURES):
@@ -120,22 +129,29 @@ def _add_popular(counts: Profiles, view: Floats, answer_role: int, candidates: C
     start = counts.popular_start
     for node in counts.popular[start[answer_role] : start[answer_role + 1]][:_POPULAR_ANSWERS]:
         slot_of(slots, nodes, size, node)
-    for role in largest(companion_roles(view), np.int64(_COMPANIONS)):
+    for role in largest(companion_roles(view), int64(_COMPANIONS)):
         for node in counts.popular[start[role] : start[role + 1]][:_POPULAR_COMPANIONS]:
             slot_of(slots, nodes, size, node)
 
 
 @kernel
-def _describe_question(index: Index, anchor: int, role: int, reached: int, stated: Ints, features: Floats) -> None:
+def _describe_question(
+    index: Index, anchor: int, role: int, reached: int, stated: Ints, features: Floats
+) -> None:
     """The columns that are the same for every candidate, except that a stated answer does not count itself."""
     counts = index.profiles
     both = np.zeros((2, _NUM_PROFILE + 6), np.float32)
     nodes, left_out = np.full(2, anchor, np.int32), np.zeros(2, np.int32)
     left_out[1] = len(answers_of(index.adjacency, anchor, role)) > 0
     view = role_view(counts, role)
-    describe_profiles(index.adjacency, counts, view, role, index.role_keys[role], nodes, left_out, both, np.int64(0))
+    describe_profiles(
+        index.adjacency, counts, view, role, index.role_keys[role], nodes, left_out, both, int64(0)
+    )
     facts, num_nodes = counts.edges[role], len(counts.signature)
-    anchors, answers = max(counts.degree_counts[role, -1], 1), max(counts.degree_counts[index.inverse[role], -1], 1)
+    anchors, answers = (
+        max(counts.degree_counts[role, -1], 1),
+        max(counts.degree_counts[index.inverse[role], -1], 1),
+    )
     for row in range(2):
         both[row, _NUM_PROFILE] = facts
         both[row, _NUM_PROFILE + 1], both[row, _NUM_PROFILE + 2] = facts / anchors, facts / answers

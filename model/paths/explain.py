@@ -27,11 +27,17 @@ def _explain(index: Index, head: int, relation: int, tail: int) -> list[Evidence
         if len(records):
             break
     evidence = []
-    for path_nodes, path_roles, (support, pairs) in zip(nodes.tolist(), roles.tolist(), records.tolist(), strict=True):
-        steps = [(path_nodes[hop], step, path_nodes[hop + 1]) for hop, step in enumerate(path_roles) if step >= 0]
+    for path_nodes, path_roles, (support, pairs) in zip(
+        nodes.tolist(), roles.tolist(), records.tolist(), strict=True
+    ):
+        steps = [
+            (path_nodes[hop], step, path_nodes[hop + 1]) for hop, step in enumerate(path_roles) if step >= 0
+        ]
         if anchor != head:
             steps = [(end, int(index.inverse[step]), start) for start, step, end in reversed(steps)]
-        path = tuple((end, step >> 1, start) if step & 1 else (start, step >> 1, end) for start, step, end in steps)
+        path = tuple(
+            (end, step >> 1, start) if step & 1 else (start, step >> 1, end) for start, step, end in steps
+        )
         backwards = tuple(bool(step & 1) for _, step, _ in steps)
         evidence.append(Evidence(path, backwards, int(support), support / max(pairs, 1)))
     return evidence
@@ -50,15 +56,24 @@ def _best_paths(index: Index, anchor: int, role: int, answer: int) -> tuple[Ints
         for end in range(paths.end_start[body], paths.end_start[body + 1]):
             if paths.end_node[end] == answer and fired[body, OWN_PAIRS]:
                 ends[body], weights[body] = end, rule_weight(fired, body, stated) + 1e-12 / paths.hops[body]
-    nodes, roles = np.zeros((_MOST_PATHS, MAX_HOPS + 1), np.int32), np.full((_MOST_PATHS, MAX_HOPS), -1, np.int32)
+    nodes, roles = (
+        np.zeros((_MOST_PATHS, MAX_HOPS + 1), np.int32),
+        np.full((_MOST_PATHS, MAX_HOPS), -1, np.int32),
+    )
     records, count = np.zeros((_MOST_PATHS, 2)), 0
     while count < _MOST_PATHS and weights.max() > (1e-11 if count else 0):
-        body = weights.argmax()
+        body = int(weights.argmax())
         weights[body], path, nodes[count, 0] = 0, paths.end_path[ends[body]], anchor
         for hop in range(paths.hops[body], 0, -1):
-            nodes[count, hop], roles[count, hop - 1] = paths.path_node[path], paths.last_role[paths.path_body[path]]
+            nodes[count, hop], roles[count, hop - 1] = (
+                paths.path_node[path],
+                paths.last_role[paths.path_body[path]],
+            )
             path = paths.path_parent[path]
         own = stated * fired[body, OWN_PAIRS]
-        records[count, 0], records[count, 1] = max(fired[body, SUPPORT] - own, 0), fired[body, BODY_PAIRS] - own
+        records[count, 0], records[count, 1] = (
+            max(fired[body, SUPPORT] - own, 0),
+            fired[body, BODY_PAIRS] - own,
+        )
         count += 1
     return nodes[:count], roles[:count], records[:count]

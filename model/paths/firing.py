@@ -7,7 +7,7 @@ pair out of each rule's support, scores the answer as if the graph lacked it.
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 from model.paths.candidates import Candidates, slot_of
 from model.paths.rules import (
     ANCHORS,
@@ -68,7 +68,9 @@ BODY_PAIRS, _BODY_LINKED, _LOCAL_HITS, _TOTAL_CHANCE, _IS_ASKED_ROLE, OWN_PAIRS 
 
 
 @kernel
-def fire_rules(paths: Walk, rules: Rules, role: int, two_way: bool, candidates: Candidates) -> tuple[Floats, Floats]:
+def fire_rules(
+    paths: Walk, rules: Rules, role: int, two_way: bool, candidates: Candidates
+) -> tuple[Floats, Floats]:
     """Make every end a candidate. Gives `[num_bodies, 12]` counts, and a rough chance for each slot."""
     slots, nodes, size, stated = candidates
     table, body_key, body_counts, rule_start, rule_role, counts = rules
@@ -103,7 +105,7 @@ def fire_rules(paths: Walk, rules: Rules, role: int, two_way: bool, candidates: 
     return fired, strength
 
 
-@kernel
+@inlined
 def rule_weight(fired: Floats, body: int, stated: int) -> float:
     """The geometric mean of a rule's confidence from both ends, shrunk where its support is small."""
     own = stated * fired[body, OWN_PAIRS]
@@ -120,9 +122,17 @@ def describe_paths(
 ) -> None:
     """Fill `RULE_FEATURES` and `DISTANCE_FEATURES`, from `column` on, for the slots that have a row."""
     slots, _, _, num_stated = candidates
-    end_start, end_node, end_chance, end_paths = paths.end_start, paths.end_node, paths.end_chance, paths.end_paths
+    end_start, end_node, end_chance, end_paths = (
+        paths.end_start,
+        paths.end_node,
+        paths.end_chance,
+        paths.end_paths,
+    )
     best_weight = np.zeros((len(features), _BEST), np.float32)
-    best_end, best_body = np.empty((len(features), _BEST), np.int32), np.empty((len(features), _BEST), np.int32)
+    best_end, best_body = (
+        np.empty((len(features), _BEST), np.int32),
+        np.empty((len(features), _BEST), np.int32),
+    )
     for body in range(1, len(paths.key)):
         if fired[body, _IS_ASKED_ROLE]:
             continue
@@ -133,7 +143,11 @@ def describe_paths(
             if row < 0:
                 continue
             stated = int(slot < num_stated)
-            closure = max(fired[body, _BODY_LINKED] - stated * fired[body, OWN_PAIRS], 0) / (fired[body, BODY_PAIRS] + 3) * (hops > 1)
+            closure = (
+                max(fired[body, _BODY_LINKED] - stated * fired[body, OWN_PAIRS], 0)
+                / (fired[body, BODY_PAIRS] + 3)
+                * (hops > 1)
+            )
             at = column + _DISTANCE
             features[row, at + hops - 1] += end_paths[end]
             features[row, at + MAX_HOPS + hops - 1] += end_chance[end]
@@ -161,7 +175,10 @@ def describe_paths(
                 rank -= 1
                 if rank + 1 < _BEST:
                     best_weight[row, rank + 1] = best_weight[row, rank]
-                    best_end[row, rank + 1], best_body[row, rank + 1] = best_end[row, rank], best_body[row, rank]
+                    best_end[row, rank + 1], best_body[row, rank + 1] = (
+                        best_end[row, rank],
+                        best_body[row, rank],
+                    )
             if rank < _BEST:
                 best_weight[row, rank], best_end[row, rank], best_body[row, rank] = weight, end, body
 
@@ -181,7 +198,7 @@ def describe_paths(
             features[row, at + 9] = ends
 
 
-@kernel
+@inlined
 def _confidences(
     fired: Floats, body: int, stated: int, ends: int, chance: float, num_stated: int
 ) -> tuple[float, float, float, float, float]:

@@ -44,7 +44,9 @@ class Index(NamedTuple):
         counts, fit = self.profiles, np.full(len(self.inverse), 1e-3)
         for role in self.adjacency.role[slice(*self.adjacency.node_start[node : node + 2])]:
             pairs = slice(*counts.pair_start[role : role + 2])
-            np.maximum.at(fit, counts.pair_role[pairs], counts.pair_counts[pairs, 0] / counts.degree_counts[role, -1])
+            np.maximum.at(
+                fit, counts.pair_role[pairs], counts.pair_counts[pairs, 0] / counts.degree_counts[role, -1]
+            )
         return fit[self.inverse[self.inverse]]
 
     def expected_missing(self, anchors: Ints, role: int) -> Floats:
@@ -61,7 +63,9 @@ def build_index(graph: IndexedGraph, *, earlier: Index | None = None, progress: 
     role_keys = np.column_stack([hashes, backwards]).ravel()
     inverse = np.arange(len(role_keys), dtype=np.int32) ^ 1
     inverse[::2] -= graph.two_way
-    adjacency = _without_groups(graph.adjacency, (np.arange(len(inverse)) != inverse[inverse])[graph.adjacency.role])
+    adjacency = _without_groups(
+        graph.adjacency, (np.arange(len(inverse)) != inverse[inverse])[graph.adjacency.role]
+    )
     if earlier is not None and np.array_equal(earlier.role_keys, role_keys):
         budget, rules = earlier.budget, earlier.rules
     else:

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from kgserve.arrays import Floats, Hashes, Ints
 from model.adjacency import Adjacency
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 from model.paths.tables import build_table, look_up, rough_log2
 
 _COUNTED_DEGREES = 16
@@ -120,19 +120,23 @@ def role_view(profiles: Profiles, role: int) -> Floats:
 @kernel
 def companion_roles(view: Floats) -> Floats:
     """`[num_roles]`: how likely the holders of each role are to be missing the viewed one."""
-    return view[_RATE]
+    return view[_RATE, :]
 
 
-@kernel
+@inlined
 def _good_turing(degree_counts: Floats, role: int, answers: int) -> float:
     """In proportion to the answers missing from an entity that has `answers` of them, one or more."""
     if answers + 1 >= _COUNTED_DEGREES:
         return float(answers)
-    return float((answers + 1) * (degree_counts[role, answers + 1] + 0.3) / (degree_counts[role, answers] + 1))
+    return float(
+        (answers + 1) * (degree_counts[role, answers + 1] + 0.3) / (degree_counts[role, answers] + 1)
+    )
 
 
 @kernel
-def expected_missing(adjacency: Adjacency, profiles: Profiles, view: Floats, role: int, nodes: Ints) -> Floats:
+def expected_missing(
+    adjacency: Adjacency, profiles: Profiles, view: Floats, role: int, nodes: Ints
+) -> Floats:
     """`[len(nodes)]`, in proportion to the answers for `role` that each node is likely to be missing."""
     node_start, roles, group_start, _ = adjacency
     degree_counts = profiles.degree_counts
@@ -140,7 +144,9 @@ def expected_missing(adjacency: Adjacency, profiles: Profiles, view: Floats, rol
     for position in range(len(nodes)):
         for group in range(node_start[nodes[position]], node_start[nodes[position] + 1]):
             if roles[group] == role:
-                rates[position] = _good_turing(degree_counts, role, group_start[group + 1] - group_start[group])
+                rates[position] = _good_turing(
+                    degree_counts, role, group_start[group + 1] - group_start[group]
+                )
                 break
             rates[position] = max(rates[position], view[_RATE, roles[group]])
     return rates

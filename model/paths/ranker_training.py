@@ -71,24 +71,29 @@ def train_ranker(
 ) -> Ranker:
     generator = np.random.default_rng(seed)
     count = len(examples.role)
-    sample = torch.from_numpy(examples.features[generator.permutation(count)[:2000], :CONTEXT]).float().flatten(0, 1)
+    sample = (
+        torch.from_numpy(examples.features[generator.permutation(count)[:2000], :CONTEXT])
+        .float()
+        .flatten(0, 1)
+    )
     network = RankerNetwork(start, sample, num_roles=num_roles, seed=seed).to(device)
     shared = [value for value in network.parameters() if value is not network.role_bias]
-    optimiser = torch.optim.AdamW(
-        [{"params": shared, "weight_decay": 0.05 * (start is None)}, {"params": [network.role_bias]}], fused=True
-    )
+    optimiser = torch.optim.AdamW(shared, weight_decay=0.05 * (start is None), fused=True)
+    optimiser.add_param_group({"params": [network.role_bias]})
     order = np.concatenate([generator.permutation(count) for _ in range(epochs)])
     batches = np.array_split(order, max(len(order) // _BATCH, 1))
     for step, rows in enumerate(batches):
         progress("training the ranker", step / len(batches))
         rate = falling_rate(learning_rate, step, len(batches)) * min(1, (step + 1) / 20)
         optimiser.param_groups[0]["lr"], optimiser.param_groups[1]["lr"] = rate, 10 * rate
-        features, right, wrong, weight, role, log_bias = (torch.from_numpy(part[rows]).to(device) for part in examples)
+        features, right, wrong, weight, role, log_bias = (
+            torch.from_numpy(part[rows]).to(device) for part in examples
+        )
         features = features.float()
         features[: int(_WITHOUT_VECTORS * len(rows)), :, VECTOR_COLUMN:] = 0  # as for a stated link
         loss = _loss(network(features, role, right + wrong > 0), right, wrong, weight, log_bias)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(shared, 1.0, foreach=True)
         optimiser.step()
     return network.export()
@@ -102,7 +107,9 @@ def _loss(scores: Tensor, right: Tensor, wrong: Tensor, weight: Tensor, log_bias
     losses = 3 * torch.log1p(losses / 3)
     ranking = (weight[:, None] * right * losses).sum() / len(scores)
     log_total = (scores + (right + wrong + 1e-30).log()).logsumexp(1)
-    return ranking + _OPENNESS_WEIGHT * binary_cross_entropy_with_logits(log_total + log_bias, (weight > 0).float())
+    return ranking + _OPENNESS_WEIGHT * binary_cross_entropy_with_logits(
+        log_total + log_bias, (weight > 0).float()
+    )
 
 
 def _untrained(seed: int) -> Ranker:

@@ -9,7 +9,7 @@ import polars as pl
 from kgserve.arrays import Floats, Hashes, Ints
 from kgserve.progress import Progress, silent
 from model.adjacency import Adjacency
-from model.compiled import kernel
+from model.compiled import inlined, int64, kernel
 from model.paths.tables import build_table, look_up, position_in
 from model.paths.walks import walk
 from model.threads import map_in_threads
@@ -89,7 +89,7 @@ def count_rules(
     return rules
 
 
-@kernel
+@inlined
 def find_rule(rule_start: Ints, rule_role: Ints, body: int, role: int) -> int:
     """The rule by which a body (or -1) predicts `role`, or -1."""
     if body >= 0:
@@ -188,7 +188,7 @@ def _join_reverse_counts(rules: Rules, inverse: Ints, reverse_keys: Hashes) -> N
     for body in range(len(body_key)):
         for rule in range(rule_start[body], rule_start[body + 1]):
             reverse_body = look_up(slots, body_key, reverse_keys[rule])
-            reverse = find_rule(rule_start, rule_role, reverse_body, np.int64(inverse[rule_role[rule]]))
+            reverse = find_rule(rule_start, rule_role, reverse_body, int64(inverse[rule_role[rule]]))
             if reverse >= 0:
                 counts[rule, REVERSE_SUPPORT] = counts[reverse, SUPPORT]
                 counts[rule, REVERSE_ASKED_PAIRS] = counts[reverse, ASKED_PAIRS]

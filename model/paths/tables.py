@@ -3,12 +3,12 @@
 import numpy as np
 
 from kgserve.arrays import Floats, Hashes, Ints
-from model.compiled import kernel
+from model.compiled import float32, inlined, int64, kernel
 
 _BUCKETS = 128
 
 
-@kernel
+@inlined
 def _home(key: np.uint64, size: int) -> int:
     return int(((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & np.uint64(size - 1))
 
@@ -21,23 +21,23 @@ def build_table(keys: Hashes) -> Ints:
         size *= 2
     slots = np.full(size, -1, np.int32)
     for position in range(len(keys)):
-        slot = np.int64(_home(keys[position], size))
+        slot = int64(_home(keys[position], size))
         while slots[slot] >= 0:
             slot = (slot + 1) & (size - 1)
         slots[slot] = position
     return slots
 
 
-@kernel
+@inlined
 def look_up(slots: Ints, keys: Hashes, key: np.uint64) -> int:
     """The position of `key` in `keys`, or -1."""
-    slot = np.int64(_home(key, len(slots)))
+    slot = int64(_home(key, len(slots)))
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return int(slots[slot])
 
 
-@kernel
+@inlined
 def position_in(positions: Ints, members: Ints, start: int, end: int, item: int) -> int:
     """Where `item` is in `members[start:end]`, or -1.
 
@@ -48,13 +48,13 @@ def position_in(positions: Ints, members: Ints, start: int, end: int, item: int)
     return int(position) if start <= position < end and members[position] == item else -1
 
 
-@kernel
-def rough_log2(value: float) -> np.float32:
+@inlined
+def rough_log2(value: float) -> float:
     """Exact at powers of two and linear in between: increasing, and far cheaper than a logarithm."""
-    return np.float32(np.float32(np.float32(value).view(np.int32)) * np.float32(2.0**-23) - np.float32(127))
+    return float32(float32(np.float32(value).view(np.int32)) * float32(2.0**-23) - float32(127))
 
 
-@kernel
+@inlined
 def _bucket(worth: float) -> int:
     return min(max(int(-4 * rough_log2(worth)), 0), _BUCKETS - 1)
 
@@ -96,7 +96,7 @@ def largest(values: Floats, count: int) -> Ints:
     passing = 0
     for position in range(len(bits)):
         if bits[position] >> 20 >= bar:
-            keys[passing] = (-np.int64(bits[position]) << 32) + position
+            keys[passing] = (-int64(bits[position]) << 32) + position
             passing += 1
     keys.sort()
     best = np.empty(min(count, passing), np.int32)

@@ -45,7 +45,11 @@ def walk(adjacency: Adjacency, role_keys: Hashes, start: int, budget: int) -> Wa
     size = budget + 2
     key, reverse_key = np.empty(size, np.uint64), np.empty(size, np.uint64)
     hops, last_role, end_start = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    end_node, end_paths, end_path = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    end_node, end_paths, end_path = (
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+    )
     path_node, path_parent = np.empty(size, np.int32), np.empty(size, np.int32)
     path_body, path_chance = np.empty(size, np.int32), np.empty(size, np.float32)
     end_chance = np.empty(size, np.float32)
