@@ -47,7 +47,10 @@ def first_prediction(api, file, triples):
 
 
 def growth(api, triples):
-    """Each round takes 1% of the facts out of the embedded graph, and times putting them back."""
+    """Each round takes 1% of the facts out of the embedded graph, and times putting them back.
+
+    The changes add up, so some round also refits the predictor.
+    """
     seconds = []
     for seed in range(5):
         added = random.Random(seed).sample(triples, len(triples) // 100)
@@ -60,9 +63,8 @@ def growth(api, triples):
             ask(api, "/kg/main", added[0])
 
         seconds.append(timed(work))
-    print(
-        f"PATCH of 1% more facts to first answer: median {median(seconds):.2f} s, most {max(seconds):.2f} s"
-    )
+    each = ", ".join(f"{value:.2f}" for value in seconds)
+    print(f"PATCH of 1% more facts to first answer: median {median(seconds):.2f} s, of {each}")
 
 
 def over_http(server, triples, folder, count):

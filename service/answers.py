@@ -1,22 +1,24 @@
 """Questions in the user's names, answered from a snapshot. The command line shares this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from model.predictor import Predictor
 
 from kgserve.arrays import Ints
-from kgserve.errors import InvalidInput
+from kgserve.errors import InvalidInput, NotFound, Problem
 from kgserve.graph import Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
 from model.options import Method
+from model.predictor import Predictor
 from model.results import Links
 from service.schemas.questions import PredictOptions, Question
 
+Parts = tuple[int | None, int | None, int | None]
 
-def locate(graph: Graph, question: Question) -> tuple[int | None, int | None, int | None]:
+
+def locate(graph: Graph, question: Question) -> Parts:
     """The indexes of the two parts of a triple that a question gives, and None for the one that it asks."""
     head, relation, tail = question.head, question.relation, question.tail
     if (head, relation, tail).count(None) != 1:
@@ -45,17 +47,26 @@ class Answerer:
         return self.predictor.nbytes + self.graph.entities.nbytes + self.graph.relations.nbytes
 
     def predict(self, question: Question, options: PredictOptions) -> list[Row]:
-        head, relation, tail = locate(self.graph.graph, question)
-        links = self.predictor.predict(
-            head,
-            relation,
-            tail,
-            k=options.k,
-            method=options.method,
-            allowed=candidates_for(self.graph, question, options),
-            include_known=options.include_known,
+        return self._predict(
+            locate(self.graph.graph, question), options, candidates_for(self.graph, question, options)
         )
-        return self._describe(links, explain=options.explain)
+
+    def predict_each(self, questions: Iterable[Question], options: PredictOptions) -> Iterator[Row]:
+        """`{predictions}` or `{error}` for each question."""
+        # The batch's own filters may be long, so they are looked up once for entities and once for relations.
+        shared: dict[bool, Ints | None] = {}
+        for question in questions:
+            try:
+                parts, asks_relation = locate(self.graph.graph, question), question.relation is None
+                if question.type is not None or question.candidates is not None:
+                    allowed = candidates_for(self.graph, question, options)
+                elif asks_relation in shared:
+                    allowed = shared[asks_relation]
+                else:
+                    allowed = shared[asks_relation] = candidates_for(self.graph, question, options)
+                yield {"predictions": self._predict(parts, options, allowed)}
+            except (InvalidInput, NotFound) as error:
+                yield {"error": Problem.of(error).model_dump()}
 
     def score(self, triples: Sequence[tuple[str, str, str]], *, method: Method, explain: bool) -> list[Row]:
         graph = self.graph.graph
@@ -69,6 +80,16 @@ class Answerer:
         indexes, cosines = self.predictor.similar(entities.names.index(entity), k=k, allowed=allowed)
         found = zip(entities.names.take(indexes), entities.take(indexes), cosines.tolist(), strict=True)
         return [{"entity": name, "label": label, "similarity": cosine} for name, label, cosine in found]
+
+    def _predict(self, parts: Parts, options: PredictOptions, allowed: Ints | None) -> list[Row]:
+        links = self.predictor.predict(
+            *parts,
+            k=options.k,
+            method=options.method,
+            allowed=allowed,
+            include_known=options.include_known,
+        )
+        return self._describe(links, explain=options.explain)
 
     def _describe(self, links: Links, *, explain: bool) -> list[Row]:
         return describe_links(self.graph, links, self.predictor.explain(links.triples) if explain else None)

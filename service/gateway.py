@@ -50,6 +50,6 @@ class Gateway:
 
     async def keep_caches_small(self) -> None:
         while True:
-            await asyncio.sleep(10)
+            await asyncio.sleep(30)
             self.catalog.prune()
             await self.views.prune()

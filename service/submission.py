@@ -14,7 +14,7 @@ from fastapi import Depends, Header, Query, Response
 from kgserve.errors import Overloaded, Unavailable
 from kgserve.ids import new_id
 from kgserve.queue import JobProgress
-from kgserve.store.records import GraphRecord, JobRecord, Lane, ModelRecord, Snapshot
+from kgserve.store.records import GraphRecord, JobRecord, Lane, ModelRecord, Outcome, Snapshot
 from service.routing import Call, json_reply
 from service.schemas.common import MAX_WAIT_SECONDS
 from service.schemas.jobs import Job
@@ -134,6 +134,16 @@ async def wait_for(call: Call, job: JobRecord, seconds: float) -> JobRecord:
                 break
             with suppress(TimeoutError):
                 await asyncio.wait_for(ended.wait(), min(left, _POLL_SECONDS))
+    return job
+
+
+async def stop_job(call: Call, job: JobRecord, outcome: Outcome) -> JobRecord:
+    """End an unfinished job with `outcome` and free its worker, unless it is already publishing."""
+    job = await to_thread(call.tenant.jobs.stop, job, outcome)
+    if job.outcome:
+        await call.gateway.queue.announce_end(job.id)
+        with suppress(Unavailable):
+            await call.gateway.queue.withdraw(job)
     return job
 
 

@@ -1,12 +1,12 @@
 """Open snapshots, the least recently used of which are closed to stay under a memory cap."""
 
 import asyncio
+import os
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from model.predictor import Predictor
 from prometheus_client import Gauge
 
 from kgserve.errors import Conflict, NotFound, Unavailable
@@ -14,11 +14,13 @@ from kgserve.labels import LabelledGraph
 from kgserve.store import Tenant
 from kgserve.store.graphs import find_snapshot, provenance
 from kgserve.store.records import GraphRecord, Snapshot
+from model.predictor import Predictor
 from service.answers import Answerer
 from service.catalog import Catalog
 
-# Each holds mapped files, and with them descriptors, of which a process may have as few as 1,024.
-_MAX_OPEN = 32
+# An open snapshot holds a descriptor for each mapped file, and connections need theirs.
+_DESCRIPTORS_EACH = 16
+_MOST_OPEN = 1024
 _BYTES = Gauge("kgserve_snapshot_cache_bytes", "Size of the open snapshots")
 
 
@@ -52,6 +54,7 @@ class Views:
     def __init__(self, catalog: Catalog, max_bytes: int) -> None:
         self._catalog = catalog
         self._max_bytes = max_bytes
+        self._max_open = min(_MOST_OPEN, os.sysconf("SC_OPEN_MAX") // _DESCRIPTORS_EACH)
         self._open: OrderedDict[str, _Open] = OrderedDict()
 
     async def get(
@@ -106,7 +109,7 @@ class Views:
 
     def _evict(self) -> None:
         total = sum(entry.nbytes for entry in self._open.values())
-        while len(self._open) > 1 and (total > self._max_bytes or len(self._open) > _MAX_OPEN):
+        while len(self._open) > 1 and (total > self._max_bytes or len(self._open) > self._max_open):
             total -= self._open.popitem(last=False)[1].nbytes
         _BYTES.set(total)
 

@@ -5,6 +5,7 @@ out-of-memory kill.
 """
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
@@ -43,6 +44,8 @@ class Child:
         self.idle = asyncio.Event()
         self._settings = settings
         self._lane = lane
+        self._was_warm = False
+        self._last_words: str | None = None
         self._process: BaseProcess
         self._pipe: Connection
         self._attempt: asyncio.Future[Outcome | Broken] | None = None
@@ -64,13 +67,14 @@ class Child:
             attempt.add_done_callback(lambda _: killing.cancel())
 
     async def keep_alive(self) -> None:
-        """Run the process, and another whenever it dies, until cancelled. Raises if none can start."""
+        """Run the process, and another whenever it dies, until cancelled. Raises if the first cannot start."""
         context = multiprocessing.get_context("spawn")
         while True:
             self._pipe, far_end = context.Pipe()
             self._process = context.Process(target=_main, args=(far_end, self._settings, self._lane))
             self._process.start()
             far_end.close()
+            self._last_words = None
             try:
                 await self._receive_all()
                 self.idle.clear()
@@ -80,9 +84,13 @@ class Child:
                 self._process.kill()
                 await asyncio.to_thread(self._process.join)
                 self._pipe.close()
-            cause = _describe_exit(self._process.exitcode or 0)
-            log("compute process died", lane=self._lane, cause=cause)
+            cause = self._last_words or _describe_exit(self._process.exitcode or 0)
+            if not self._was_warm:
+                raise KgserveError(f"The compute process cannot start. {cause}")
+            log("compute process died", level=logging.WARNING, lane=self._lane, cause=cause)
             self._settle(Broken(cause))
+            if self._last_words:
+                await asyncio.sleep(_STOP_SECONDS)
 
     async def _receive_all(self) -> None:
         loop, readable, warm = asyncio.get_running_loop(), asyncio.Event(), False
@@ -97,10 +105,10 @@ class Child:
                         case Idle(device):
                             if not warm:
                                 log("compute process ready", lane=self._lane, pid=self._process.pid)
-                            self.device, warm = device, True
+                            self.device, self._was_warm, warm = device, True, True
                             self.idle.set()
                         case Broken(cause) if not warm:
-                            raise KgserveError(f"The compute process cannot start: {cause}")
+                            self._last_words = cause
                         case JobProgress() as progress:
                             self.progress = progress
                         case ending:
@@ -135,6 +143,7 @@ def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
 
         serve_jobs(pipe, settings, lane)
     except Exception as error:
-        log("compute process failed", exc_info=True)
+        if not isinstance(error, KgserveError):
+            log("compute process failed", level=logging.ERROR, exc_info=True)
         with suppress(OSError):
             pipe.send(Broken(str(error)))

@@ -19,6 +19,7 @@ from worker.child import Broken, Child
 
 MAX_ATTEMPTS = 3
 _BEAT_SECONDS = 0.25
+_CHECK_SECONDS = 1
 
 _BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 4 * 3600)
 _QUEUED = Histogram(
@@ -101,7 +102,7 @@ class LaneRunner:
         ending = self.child.start(job)
         beating = asyncio.create_task(self._report_progress(job))
         try:
-            while not (await asyncio.wait([ending], timeout=_BEAT_SECONDS))[0]:
+            while not (await asyncio.wait([ending], timeout=_CHECK_SECONDS))[0]:
                 if self._abandoned:
                     await to_thread(jobs.forgive_attempt, job.id, attempt)
                     return None
@@ -120,7 +121,7 @@ class LaneRunner:
             message = f"The job ran past its deadline of {self._seconds:g} s ({self._deadline})."
             failure = Outcome(status="failed", error=Problem(code="deadline", message=message))
             return jobs.stop(job, failure).outcome
-        return jobs.get(job.id).outcome if seconds % 2 < _BEAT_SECONDS else None
+        return jobs.get(job.id).outcome
 
     async def _report_progress(self, job: JobRecord) -> None:
         while True:

@@ -8,7 +8,6 @@ from contextlib import contextmanager, nullcontext
 
 import uvicorn
 from filelock import FileLock, Timeout
-from model.predictor import warm_up
 
 from kgserve.errors import Conflict, InvalidInput
 from kgserve.logs import log
@@ -16,6 +15,7 @@ from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.disk import DiskBlobs
+from model.predictor import warm_up
 from service.access import Access
 from service.app import create_app
 from service.gateway import Gateway

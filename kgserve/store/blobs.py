@@ -110,8 +110,9 @@ class Blobs:
                     file.writelines(chunks)
             yield local
 
-    def make_room(self) -> None:
-        """Free enough space on a full disk to record a deletion."""
+    def make_room(self) -> bool:
+        """Free enough space on a full disk to record a deletion; say whether there was any to free."""
+        return False
 
     def tidy(self, before: datetime) -> None:
         """Clear what dead processes left on the store's disk."""

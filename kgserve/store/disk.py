@@ -54,9 +54,11 @@ class DiskBlobs(Blobs):
                 raise
             raise NotFound(REMOVED) from None
 
-    def make_room(self) -> None:
-        with store_errors():
-            self._reserve.unlink(missing_ok=True)
+    def make_room(self) -> bool:
+        with store_errors(), suppress(FileNotFoundError):
+            self._reserve.unlink()
+            return True
+        return False
 
     def tidy(self, before: datetime) -> None:
         for leftover in self._scratch.iterdir():

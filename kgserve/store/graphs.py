@@ -126,8 +126,12 @@ class Graphs(Ledgers[GraphRecord]):
 def same_graph(earlier: GraphRecord, current: GraphRecord | None) -> GraphRecord:
     """`current`, unless the graph was deleted, or deleted and created again, since `earlier`."""
     if current is None or current.uid != earlier.uid:
-        raise NotFound(f"The graph {earlier.id!r} was deleted.")
+        raise deleted(earlier.id)
     return current
+
+
+def deleted(id: str) -> NotFound:
+    return NotFound(f"The graph {id!r} was deleted.")
 
 
 def find_snapshot(graph: GraphRecord, snapshot_id: str | None = None) -> Snapshot:

@@ -61,16 +61,21 @@ class Ledgers(Generic[R]):
             if record is current or self._append(id, number + 1, record):
                 return record
 
-    def delete(self, id: str, check: Callable[[R], None]) -> None:
+    def delete(self, id: str, check: Callable[[R], None]) -> R:
         """Remove the resource and all of its files, unless `check` raises."""
         while True:
             number, current = self._latest(id)
-            check(self.require(id, current))
-            self._blobs.make_room()
-            if self._append(id, number + 1, None):
-                break
+            record = self.require(id, current)
+            check(record)
+            try:
+                if self._append(id, number + 1, None):
+                    break
+            except Unavailable:
+                if not self._blobs.make_room():
+                    raise
         for key in self._folder_keys(id, [earlier for earlier in self._numbers(id) if earlier <= number]):
             self._blobs.remove_tree(key)
+        return record
 
     def update_with(self, id: str, local: Path, change: Callable[[R | None, Folder], R]) -> R:
         """Store the files of a scratch folder, then `update`. They go if the change leaves them out."""

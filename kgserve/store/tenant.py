@@ -11,7 +11,7 @@ from kgserve.store.graphs import Graphs
 from kgserve.store.jobs import Jobs
 from kgserve.store.ledger import check_match
 from kgserve.store.models import Models
-from kgserve.store.records import ModelRecord
+from kgserve.store.records import GraphRecord, ModelRecord
 
 # Files that no manifest names may belong to a write in progress; none takes this long.
 ORPHAN_AGE = timedelta(days=1)
@@ -35,9 +35,10 @@ class Tenant:
                 "Delete a graph or a model; replaced versions count until they are swept."
             )
 
-    def delete_graph(self, id: str, *, if_match: str | None) -> None:
-        self.graphs.delete(id, lambda graph: check_match(graph, if_match))
+    def delete_graph(self, id: str, *, if_match: str | None) -> GraphRecord:
+        graph = self.graphs.delete(id, lambda graph: check_match(graph, if_match))
         self._delete_unused_models()
+        return graph
 
     def check_unused(self, model: ModelRecord) -> None:
         for job in self.jobs.unfinished():

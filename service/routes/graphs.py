@@ -9,15 +9,16 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 
 from kgserve.changes import apply_changes
-from kgserve.errors import Conflict
+from kgserve.errors import Conflict, Problem, Unavailable
 from kgserve.files import check_limits, clean_triples, read_graph, write_graph
 from kgserve.graph import Graph
+from kgserve.store.graphs import deleted
 from kgserve.store.ledger import check_match
-from kgserve.store.records import GraphRecord
+from kgserve.store.records import GraphRecord, Outcome
 from service.routing import Call, IfMatch, download, json_reply, router
 from service.schemas.common import DEFAULT_PAGE, Id, Listing
 from service.schemas.graphs import Changes, GraphList, GraphSummary, ReadOptions, Triples, TriplesQuery
-from service.submission import IdempotencyKey, id_for
+from service.submission import IdempotencyKey, id_for, stop_job
 from service.uploads import UPLOAD_BODY, Upload, receive_file
 
 routes = router("graphs")
@@ -92,8 +93,14 @@ async def change_graph(call: Call, id: Id, changes: Changes, if_match: IfMatch =
 async def delete_graph(call: Call, id: Id, if_match: IfMatch = None) -> None:
     """Remove a graph with all of its versions, labels and snapshots, pinned ones too."""
     with call.gateway.catalog.writing(call.tenant, id):
-        await call.gateway.in_turn(call.tenant, call.tenant.delete_graph, id, if_match=if_match)
+        graph = await call.gateway.in_turn(call.tenant, call.tenant.delete_graph, id, if_match=if_match)
     call.gateway.views.close(call.tenant, id)
+    # Its embed jobs could only fail at their end, and would hold a worker until then.
+    failure = Outcome(status="failed", error=Problem.of(deleted(id)))
+    with suppress(Unavailable):
+        for job in await to_thread(call.tenant.jobs.unfinished):
+            if job.kind == "embed" and job.graphs[0].uid == graph.uid:
+                await stop_job(call, job, failure)
 
 
 @routes.get("/kg/{id}/triples", response_model=Triples)

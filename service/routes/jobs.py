@@ -1,20 +1,19 @@
 """Following and cancelling jobs, and fetching their links."""
 
 from asyncio import to_thread
-from contextlib import suppress
 from typing import Annotated, Literal
 
 import orjson
 from fastapi import Query, Response
 
-from kgserve.errors import Conflict, NotFound, Unavailable
+from kgserve.errors import Conflict, NotFound
 from kgserve.files import write_sheet
 from kgserve.links import links_table
 from kgserve.store.records import JobRecord, Outcome
 from service.routing import Call, download, json_reply, router
 from service.schemas.common import MAX_WAIT_SECONDS, Id, Limit, Listing, Offset, Strict
 from service.schemas.jobs import Job, JobLinks, JobList
-from service.submission import describe_jobs, wait_for
+from service.submission import describe_jobs, stop_job, wait_for
 
 routes = router("jobs")
 
@@ -56,11 +55,7 @@ async def cancel_job(call: Call, id: Id) -> Job:
     """Cancel a job, which then leaves nothing behind. One that has ended stays as it is."""
     job = await to_thread(call.tenant.jobs.get, id)
     if job.outcome is None:
-        job = await to_thread(call.tenant.jobs.stop, job, Outcome(status="cancelled"))
-        if job.outcome:
-            await call.gateway.queue.announce_end(id)
-            with suppress(Unavailable):
-                await call.gateway.queue.withdraw(job)
+        job = await stop_job(call, job, Outcome(status="cancelled"))
     return (await describe_jobs(call, [await wait_for(call, job, _PUBLISH_SECONDS)]))[0]
 
 

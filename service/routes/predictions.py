@@ -1,11 +1,11 @@
 """Questions about links and neighbours."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from fastapi import Query, Response
 
-from kgserve.errors import InvalidInput, NotFound, Problem
+from kgserve.errors import InvalidInput
 from service.routing import Call, json_reply, router
 from service.schemas.common import MAX_EXPLAINED_LINKS, Id, SnapshotChoice
 from service.schemas.questions import (
@@ -14,7 +14,6 @@ from service.schemas.questions import (
     PredictBatch,
     Predictions,
     PredictQuery,
-    Question,
     ScoreRequest,
     Scores,
     SimilarQuery,
@@ -50,15 +49,12 @@ async def predict_batch(
         )
     view = await call.view(id, choice)
 
-    def answer_one(question: Question) -> dict[str, Any]:
-        try:
-            return {"predictions": view.answerer.predict(question, batch)}
-        except (InvalidInput, NotFound) as error:
-            return {"error": Problem.of(error).model_dump()}
-
     def answer() -> Response:
         # Each is encoded at once: as objects, the largest batch would take gigabytes.
-        results = [orjson.Fragment(orjson.dumps(answer_one(question))) for question in batch.queries]
+        results = [
+            orjson.Fragment(orjson.dumps(result))
+            for result in view.answerer.predict_each(batch.queries, batch)
+        ]
         return json_reply(view.provenance | {"results": results})
 
     return await call.gateway.in_turn(call.tenant, answer)

@@ -20,6 +20,9 @@ Id = Annotated[
     str, AfterValidator(check_id), WithJsonSchema({"type": "string", "pattern": f"^{ID.pattern}$"})
 ]
 Triple = tuple[str, str, str]
+# Listing every fault of a long list would take far more memory than the list.
+TripleList = Annotated[list[Triple], Field(fail_fast=True)]
+NameList = Annotated[list[str], Field(fail_fast=True)]
 Offset = Annotated[int, Field(ge=0, lt=2**31)]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
 

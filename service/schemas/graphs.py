@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from kgserve.store.records import GraphRecord, Snapshot
 from model.results import EmbedSummary, ModelCard
-from service.schemas.common import Limit, Listing, Offset, Strict, Triple
+from service.schemas.common import Limit, Listing, Offset, Strict, Triple, TripleList
 
 
 class FileOptions(Strict):
@@ -26,8 +26,8 @@ class ReadOptions(FileOptions):
 
 
 class Changes(Strict):
-    add: list[Triple] = Field(default=[])
-    remove: list[Triple] = Field(default=[])
+    add: TripleList = Field(default=[])
+    remove: TripleList = Field(default=[])
 
 
 class TriplesQuery(Strict):

@@ -9,7 +9,7 @@ from kgserve.errors import Problem
 from kgserve.queue import JobProgress
 from kgserve.store.records import JobRecord
 from model.options import EmbedOptions, Method, TrainOptions
-from service.schemas.common import MAX_SURVEY_LINKS, Id, Strict
+from service.schemas.common import MAX_SURVEY_LINKS, Id, NameList, Strict
 from service.schemas.questions import Link
 
 
@@ -23,7 +23,7 @@ class TrainRequest(TrainOptions):
 
 
 class AnomaliesRequest(Strict):
-    relations: list[str] | None = Field(default=None, min_length=1)
+    relations: NameList | None = Field(default=None, min_length=1)
     k: int = Field(default=100, ge=1, le=MAX_SURVEY_LINKS)
 
 

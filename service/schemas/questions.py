@@ -11,6 +11,7 @@ from service.schemas.common import (
     MAX_QUERIES,
     MAX_SCORED_TRIPLES,
     Limit,
+    NameList,
     Offset,
     Provenance,
     SnapshotChoice,
@@ -23,7 +24,7 @@ K = Annotated[int, Field(ge=1, le=MAX_K, description="How many answers to give a
 
 class Candidates(Strict):
     type: str | None = Field(default=None, description="Consider only answers of this type.")
-    candidates: list[str] | None = Field(
+    candidates: NameList | None = Field(
         default=None,
         validation_alias=AliasChoices("candidate", "candidates"),
         description="Consider only these answers.",
@@ -79,8 +80,8 @@ class VectorsQuery(VectorsFormat):
 
 
 class VectorsRequest(Strict):
-    entities: list[str] | None = None
-    relations: list[str] | None = None
+    entities: NameList | None = None
+    relations: NameList | None = None
 
 
 class Explanation(BaseModel):

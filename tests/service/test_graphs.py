@@ -54,6 +54,7 @@ def test_a_malformed_row_stores_nothing(api):
         ),
         ("PATCH", "/kg/x", {"content": "{"}, 422, "not JSON"),
         ("PATCH", "/kg/x", {"json": {"add": [["a", "b"]]}}, 422, "add.0"),
+        ("POST", "/kg/x/predict", {"json": {"queries": [], "candidates": [1, 2]}}, 422, "candidates.0"),
         ("PATCH", "/kg/x", {"json": {}}, 404, "'x'"),
         ("GET", "/nowhere", {}, 404, "/docs"),
         ("DELETE", "/kg", {}, 405, "DELETE"),

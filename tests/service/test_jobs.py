@@ -43,3 +43,11 @@ def test_a_repeated_post_starts_one_job(api, upload):
     assert api.post(f"{path}/embed", headers=key).json() == again
     assert len(api.get(f"{path}/snapshots").json()["snapshots"]) == 1
     assert api.post(f"{path}/embed", json={"seed": 1}, headers=key).status_code == 422
+
+
+def test_deleting_a_graph_ends_its_embed_job(api, upload):
+    path = upload()
+    address = api.post(f"{path}/embed?wait=0", json={"epochs": 1000}).headers["location"]
+    api.delete(path)
+    job = api.get(address).json()
+    assert (job["status"], job["error"]["code"]) == ("failed", "not_found")

@@ -1,5 +1,6 @@
 """A gateway and a worker that share nothing but Redis and a bucket, on a local S3 server."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -28,6 +29,7 @@ def api(needs_redis, bucket, tmp_path_factory):
             "redis": stack.enter_context(Redis(tmp_path_factory.mktemp("redis") / "log")).url,
             "data": "s3://bucket/kg",
             "long_job_seconds": 1,
+            "cache_bytes": 1,
             "AWS_ENDPOINT": bucket,
             "AWS_ALLOW_HTTP": "true",
             "AWS_ACCESS_KEY_ID": "dummy",
@@ -45,6 +47,13 @@ def test_a_graph_is_embedded_grown_asked_and_deleted(api, bucket, family_facts):
     def holds_data():
         return "/data/" in httpx.get(f"{bucket}/bucket?list-type=2", trust_env=False).text
 
+    def cached_bytes(*snapshots):
+        for snapshot in snapshots:
+            api.get(f"/kg/Kin/similar?entity=ann0&snapshot={snapshot}").raise_for_status()
+        return float(
+            re.search("^kgserve_snapshot_cache_bytes (.*)", api.get("/metrics").text, re.MULTILINE)[1]
+        )
+
     api.put("/kg/Kin", content=as_tsv(family_facts)).raise_for_status()
     first = finish(api, "/kg/Kin/embed")["result"]
     with ThreadPoolExecutor(3) as pool:
@@ -54,6 +63,7 @@ def test_a_graph_is_embedded_grown_asked_and_deleted(api, bucket, family_facts):
     assert (second["version"], second["space"]) == (4, first["space"])
     best = api.get("/kg/Kin/predict?relation=grandparent_of&tail=cy2&explain=true").json()["predictions"][0]
     assert best["head"] == "elder0"
+    assert cached_bytes(second["snapshot"]) == cached_bytes(first["snapshot"], second["snapshot"]) > 0
     assert [graph["id"] for graph in api.get("/kg").json()["graphs"]] == ["Kin"]
     assert api.get(f"/models/{first['model']}/weights").status_code == 200
     assert holds_data()

@@ -3,13 +3,12 @@
 from contextlib import nullcontext
 from typing import Any
 
-from model.embedding import embed_graph
-from model.snapshot import WEIGHTS
-
 from kgserve.store.graphs import same_graph
 from kgserve.store.records import Snapshot
+from model.embedding import embed_graph
 from model.morse.weights import read_card
 from model.options import EmbedOptions
+from model.snapshot import WEIGHTS
 from worker.kinds.context import Context
 
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from model.predictor import Predictor
-
 from model import evaluation
+from model.predictor import Predictor
 from worker.kinds.context import Context
 
 

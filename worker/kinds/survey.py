@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from model.predictor import Predictor
-
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
 from kgserve.progress import portion
 from model import survey
+from model.predictor import Predictor
 from worker.kinds.context import Context
 
 _SURVEY_SHARE = 0.9

@@ -32,10 +32,10 @@ def test_sigterm_drains_and_the_next_start_resumes_from_the_checkpoint(tmp_path,
         endless = {"id": "endless", "sources": ["kin"], "steps": 10**6, "patience": 10**6}
         address = api.post("/models?wait=0", json=endless).headers["location"]
         (checkpoint,) = eventually(lambda: list(tmp_path.glob("kgserve-data/*/jobs/work/*/checkpoint")))
-        children = psutil.Process(server.popen.pid).children()
+        children = [psutil.Process(server.child(lane)) for lane in ("short", "long")]
 
         assert server.terminate() == 0
-        assert not psutil.wait_procs(children[1:], timeout=10)[1]
+        assert not psutil.wait_procs(children, timeout=10)[1]
         assert not list(checkpoint.parent.glob("attempts/*"))
         state = checkpoint.read_bytes()
         server.start()
