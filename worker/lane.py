@@ -76,7 +76,7 @@ class LaneRunner:
                 await self._queue.set_progress(job.id, None)
 
     async def _try_often(self, jobs: Jobs, job: JobRecord) -> Outcome | None:
-        cause = "The worker died while it ran the job."
+        cause = "Its worker died, or could not write to the store."
         while len(await to_thread(jobs.attempts, job.id)) < MAX_ATTEMPTS:
             while not self.child.idle.is_set() and not self._abandoned:
                 with suppress(TimeoutError):

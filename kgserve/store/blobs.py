@@ -28,7 +28,7 @@ def store_errors() -> Iterator[None]:
         yield
     except (OSError, exceptions.BaseError) as error:
         log("store failed", level=logging.ERROR, error=str(error))
-        reason = getattr(error, "strerror", None) or "see the server's log"
+        reason = getattr(error, "strerror", None) or "it may be full or down; the log has the cause"
         raise Unavailable(f"The store cannot be used: {reason}.") from error
 
 

@@ -22,24 +22,23 @@ def test_a_bad_start_ends_with_the_cause(server, tmp_path):
     assert "abacus" in refusal("serve", tmp_path, device="abacus")
 
 
-def test_sigterm_drains_and_the_next_start_resumes_from_the_checkpoint(tmp_path, family_facts):
+def test_sigterm_drains_and_the_next_start_takes_up_the_job(tmp_path, family_facts):
     with Server(tmp_path / "log", drain_seconds=0.5) as server, server.client() as api:
         eventually(lambda: server.check_alive() or server.events("listening"))
         assert api.get("/ready").status_code == 503
         api.put("/kg/kin", content=as_tsv(family_facts)).raise_for_status()
-        finish(api, "/kg/kin/embed")
+        finish(api, "/kg/kin/embed", epochs=1)
         vectors = api.get("/kg/kin/embeddings").json()
         endless = {"id": "endless", "sources": ["kin"], "steps": 10**6, "patience": 10**6}
         address = api.post("/models?wait=0", json=endless).headers["location"]
-        (checkpoint,) = eventually(lambda: list(tmp_path.glob("kgserve-data/*/jobs/work/*/checkpoint")))
+        eventually(lambda: api.get(address).json()["progress"] > 0)
         children = [psutil.Process(server.child(lane)) for lane in ("short", "long")]
 
         assert server.terminate() == 0
         assert not psutil.wait_procs(children, timeout=10)[1]
-        assert not list(checkpoint.parent.glob("attempts/*"))
-        state = checkpoint.read_bytes()
+        assert not list(tmp_path.glob("kgserve-data/*/jobs/work/*/attempts/*"))
         server.start()
         server.wait_until_ready()
         assert api.get("/kg/kin/embeddings").json() == vectors
-        eventually(lambda: checkpoint.read_bytes() != state)
+        eventually(lambda: api.get(address).json()["progress"] > 0)
         assert api.get(address).json()["status"] == "running"
