@@ -78,6 +78,11 @@ class Views:
         key, labels = snapshot.folder.key, record.labels and record.labels.key
         entry = self._open.get(key)
         if entry is None or entry.labels != labels:
+            if snapshot_id is None:
+                # The snapshots that this one replaces will hardly be asked again.
+                self.close(
+                    tenant, id, keep=frozenset(each.folder.key for each in record.snapshots if each.pinned)
+                )
             opening = asyncio.get_running_loop().run_in_executor(None, _open, tenant, record, snapshot)
             entry = self._open[key] = _Open(tenant, id, labels, opening)
             opening.add_done_callback(lambda _: self._opened(key, opening))

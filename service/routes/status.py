@@ -36,7 +36,8 @@ async def ready(call: Call) -> dict[str, bool]:
     """Warm-up is over and the store answers. Redis is not asked, as embedded graphs answer without it."""
     if not call.gateway.ready:
         raise Unavailable("The server is warming up or shutting down.")
-    await to_thread(call.gateway.store.blobs.read, ".reserve")
+    # A listing, since a read from a missing bucket looks like that of a missing key.
+    await to_thread(call.gateway.store.blobs.files, ".ready")
     return {"ready": True}
 
 
