@@ -11,11 +11,22 @@ from service.errors import ERROR_RESPONSES, handle_errors
 from service.express import Express
 from service.gateway import Gateway
 from service.middleware import Admission, Envelope
-from service.routes import graphs, jobs, labels, models, predictions, snapshots, status, surveys, vectors
+from service.routes import (
+    graphs,
+    jobs,
+    labels,
+    models,
+    predictions,
+    snapshots,
+    status,
+    surveys,
+    transfer,
+    vectors,
+)
 
 ROUTERS = [
     module.routes
-    for module in (predictions, vectors, graphs, labels, snapshots, surveys, models, jobs, status)
+    for module in (predictions, vectors, graphs, labels, snapshots, surveys, transfer, models, jobs, status)
 ]
 
 

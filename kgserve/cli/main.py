@@ -8,6 +8,7 @@ import typer
 
 from kgserve.cli import options as o
 from kgserve.cli.display import Display
+from kgserve.cli.transfer import transfer
 from kgserve.errors import KgserveError
 
 P = ParamSpec("P")
@@ -180,3 +181,6 @@ def train(
 
     with Display(json) as display:
         display.fields(Local(context.params, display.progress).train(sources, output))
+
+
+command(transfer)

@@ -1,100 +1,86 @@
-"""A transfer on local files."""
+"""The `transfer` command."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
-from kgserve.cli.local import Local, _staged
-from kgserve.errors import InvalidInput
-from kgserve.files import write_graph, write_sheet
-from kgserve.files.attributes import read_attributes
-from kgserve.links import links_table
-from kgserve.settings import load_settings
-from model.transfer.alignment import Alignment
-from model.transfer.options import TransferOptions
+from typer import Argument, Context, Option
 
-if TYPE_CHECKING:
-    from model.transfer.completion import Completion
+from kgserve.cli import options as o
+from kgserve.cli.display import Display
 
-_FORMATS = {"output": ("tsv", "csv", "nt", "parquet"), "links": ("csv", "xlsx"), "vectors": ("npz",)}
-
-
-class LocalTransfer(Local):
-    def transfer(self, target: Path, sources: list[Path], features: Path | None) -> dict[str, Any]:
-        options, model, files = self._validated(TransferOptions), self._model(), [target, *sources]
-        outputs = {name: _output(name, Path(path)) for name, path in self._given(*_FORMATS).items()}
-        if len({path.resolve() for path in outputs.values()}) < len(outputs):
-            raise InvalidInput("--output and --links must be different files.")
-        ids = _ids(files)
-        scoped = [_scoped(text, ids) for text in self.options["alignment"] or ()]
-        inputs = [*files, *(each[0] for each in scoped), *filter(None, [features, model])]
-        with ExitStack() as stack:
-            staged = {
-                name: stack.enter_context(_staged(path, inputs=inputs)) for name, path in outputs.items()
-            }
-            graphs = {ids[target.resolve()]: self._read(target)}
-            graphs |= {ids[source.resolve()]: self._read(source, symmetric=()) for source in sources}
-            # The options for reading describe the graphs' files, and not the alignments'.
-            plain = Local({"columns": None}, self.progress)
-            alignments = [Alignment(file.name, plain._read(file), *scopes) for file, *scopes in scoped]
-            table = (
-                read_attributes(features, filename=features.name, limits=load_settings())
-                if features
-                else None
-            )
-            self.progress("loading torch", 0)
-            from model.devices import resolve_device
-            from model.transfer.completion import transfer
-
-            device = resolve_device(self.options["device"])
-            done = transfer(
-                graphs,
-                alignments,
-                options=options,
-                model=model,
-                features=table,
-                device=device,
-                progress=self.progress,
-            )
-            for name, path in staged.items():
-                with path.open("wb") as file:
-                    file.writelines(_content(done, name, _format(outputs[name])))
-        return {"output": str(outputs["output"]), **done.summary.model_dump(mode="json")}
+Target = Annotated[Path, Argument(exists=True, dir_okay=False, help="The graph to complete.")]
+Output = Annotated[
+    Path, Option("--output", "-o", dir_okay=False, help="The completed graph: .tsv, .csv, .nt or .parquet.")
+]
+LinksOutput = Annotated[
+    Path | None, Option(dir_okay=False, help="Also write the added facts with their evidence: .csv or .xlsx.")
+]
+VectorsOutput = Annotated[Path | None, Option(dir_okay=False, help="Also write MSGT-GNN's vectors: .npz.")]
+Alignments = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE[,HEAD_IN,TAIL_IN]",
+        help="Pairs of names for one entity, and optionally the graph file of each column. Repeatable.",
+    ),
+]
+AlignByName = Annotated[
+    bool | None, Option(help="Equal names are one entity.", show_default="without --alignment")
+]
+Maturity = Annotated[
+    float | None, Option(help="The share of its facts that the target has.", show_default="estimated")
+]
+MinProbability = Annotated[
+    float | None, Option(help="Add the facts that are this likely.", show_default="for the best F1")
+]
+Method = Annotated[str, Option(help="best, or msgt for MSGT-GNN alone.")]
+Features = Annotated[
+    Path | None, Option(exists=True, dir_okay=False, help="A table of names, then categories or numbers.")
+]
+Text = Annotated[bool, Option("--text", help="Encode names as features; needs the text extra.")]
 
 
-def _format(path: Path) -> Any:
-    return path.suffix.lower().removeprefix(".")
+def transfer(
+    context: Context,
+    target: Target,
+    sources: o.Sources,
+    output: Output,
+    links: LinksOutput = None,
+    vectors: VectorsOutput = None,
+    alignment: Alignments = None,
+    align_by_name: AlignByName = None,
+    maturity: Maturity = None,
+    min_probability: MinProbability = None,
+    method: Method = "best",
+    features: Features = None,
+    text: Text = False,
+    model: o.Model = None,
+    seed: o.Seed = None,
+    device: o.Device = "auto",
+    symmetric: o.Symmetric = None,
+    columns: o.Columns = None,
+    header: o.Header = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Complete a young graph from mature ones."""
+    from kgserve.cli.local_transfer import LocalTransfer
+
+    with Display(json) as display:
+        result = LocalTransfer(context.params, display.progress).transfer(target, sources, features)
+        display.fields(result if json else _flattened(result))
 
 
-def _output(option: str, path: Path) -> Path:
-    if _format(path) not in _FORMATS[option]:
-        raise InvalidInput(f"--{option} must end in .{', .'.join(_FORMATS[option])}, unlike {path}.")
-    return path
-
-
-def _ids(files: list[Path]) -> dict[Path, str]:
-    """A graph goes by its file's name without the suffix, or by its path if two have the same."""
-    stems = [file.stem for file in files]
-    ids = {file.resolve(): file.stem if stems.count(file.stem) == 1 else str(file) for file in files}
-    if len(ids) < len(files):
-        raise InvalidInput("The target and the sources must all be different files.")
-    return ids
-
-
-def _scoped(text: str, ids: dict[Path, str]) -> tuple[Path, str | None, str | None]:
-    """From `FILE` or `FILE,HEAD_IN,TAIL_IN`."""
-    if Path(text).is_file():
-        return Path(text), None, None
-    file, *scopes = text.rsplit(",", 2)
-    if len(scopes) != 2 or not Path(file).is_file():
-        raise InvalidInput(f"--alignment {text!r} is neither a file nor FILE,HEAD_IN,TAIL_IN.")
-    head, tail = (ids.get(Path(scope).resolve(), scope) for scope in scopes)
-    return Path(file), head, tail
-
-
-def _content(done: "Completion", option: str, format: str) -> Iterable[bytes]:
-    if option == "links":
-        ranked = [{"rank": rank, **row} for rank, row in enumerate(done.links, start=1)]
-        return [write_sheet(links_table(ranked), format)]
-    return done.vectors_npz() if option == "vectors" else write_graph(done.graph, format)
+def _flattened(result: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: result[name] for name in ("output", "added", "new_entities")}
+    for source in result["sources"]:
+        line = "weight {weight:.2f}, {aligned} entities aligned, behind {added} additions".format_map(source)
+        fields[f"source {source['id']}"] = source["note"] or line
+    for alignment in result["alignments"]:
+        fields[f"alignment {alignment['id']}"] = "{matched} matched, {unmatched} unmatched".format_map(
+            alignment
+        )
+    if conflicts := result["conflicts"]["total"]:
+        fields["conflicts"] = f"{conflicts}, such as {' and '.join(result['conflicts']['examples'][0])}"
+    return fields | {f"estimate: {name}": value for name, value in result["estimate"].items()}

@@ -8,6 +8,7 @@ from worker.kinds.embed import embed
 from worker.kinds.evaluate import evaluate
 from worker.kinds.survey import anomalies, complete
 from worker.kinds.train import train
+from worker.kinds.transfer import transfer
 
 KINDS: dict[str, Callable[[Context], dict[str, Any]]] = {
     "anomalies": anomalies,
@@ -15,4 +16,5 @@ KINDS: dict[str, Callable[[Context], dict[str, Any]]] = {
     "embed": embed,
     "evaluate": evaluate,
     "train": train,
+    "transfer": transfer,
 }

@@ -1,0 +1,1 @@
+"""MSGT-GNN (Hao et al., Multi-source Inductive Knowledge Graph Transfer)."""

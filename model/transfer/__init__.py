@@ -1,0 +1,1 @@
+"""Completing a target graph from source graphs: alignment, candidates, and the choice among them."""

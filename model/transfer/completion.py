@@ -1,0 +1,160 @@
+"""The whole `transfer` job: align, select, decide, and say why."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kgserve.arrays import Floats
+from kgserve.files import write_vectors
+from kgserve.graph import Graph
+from kgserve.links import Row
+from kgserve.progress import Progress, portion, silent
+from model.bundled import GENERAL, bundled_models
+from model.morse.weights import Weights
+from model.msgt.features import encode_attributes, encode_text, readable
+from model.transfer.alignment import TARGET, Alignment, World, align
+from model.transfer.deciding import decide
+from model.transfer.evidence import describe_additions, find_reasons, merge_labels
+from model.transfer.msgt_opinion import Msgt, Vectors
+from model.transfer.options import TransferOptions, check_size
+from model.transfer.results import SourceReport, TransferSummary
+from model.transfer.selection import Selection
+
+_NOTES = {
+    "shares_nothing": "No entity of it is aligned with one of the target's, so it was not used.",
+    "no_signal": "It explains the target's facts no better than under a random alignment, so it was not used. "
+    "The graphs may reuse names for different things, or share too little.",
+}
+
+
+@dataclass(frozen=True)
+class Completion:
+    """`graph` is the target with the `links` added. `vectors` are MSGT-GNN's, for the entities of `graph`."""
+
+    graph: Graph
+    labels: pl.DataFrame | None
+    links: list[Row]
+    summary: TransferSummary
+    vectors: Floats
+    relation_vectors: Floats
+
+    def vectors_npz(self) -> Iterator[bytes]:
+        entities, relations = self.graph.entities.series, self.graph.relations.series
+        return write_vectors(
+            entities, self.vectors, relations, self.relation_vectors, "npz", {"model": "msgt"}
+        )
+
+
+def transfer(
+    graphs: Mapping[str, Graph],
+    alignments: Sequence[Alignment] = (),
+    *,
+    options: TransferOptions,
+    model: Path | None = None,
+    features: Graph | None = None,
+    labels: Mapping[str, pl.DataFrame] = {},
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> Completion:
+    """`graphs` holds the target and then the sources, by id; so does `labels`, for those that have any.
+
+    `model` is the MorsE weights file for MSGT-GNN's features, and `features` has names, attributes and values.
+    """
+    check_size(len(graphs) - 1, sum(len(graph.triples) for graph in graphs.values()))
+    progress("aligning", 0)
+    weights = Weights.load(model or bundled_models()[GENERAL])
+    by_name = not alignments if options.align_by_name is None else options.align_by_name
+    world = align(graphs, alignments, by_name=by_name)
+    merged = merge_labels(world, labels)
+    extra = [] if features is None else [_attributes(world, features)]
+    if options.text:
+        extra.append(_texts(world, merged, device, portion(progress, 0, 0.05)))
+
+    selection = Selection(world, options.seed, portion(progress, 0.05, 0.45))
+    msgt = Msgt(
+        selection.candidates,
+        selection.trial.view,
+        weights,
+        extra=extra,
+        seed=options.seed,
+        device=device,
+        progress=portion(progress, 0.45, 0.75),
+    )
+    scores = final_scores(selection, msgt, options, portion(progress, 0.75, 0.95))
+    decision = decide(selection, scores, options)
+
+    progress("explaining", 0.95)
+    reasons = find_reasons(selection.candidates, selection.final.view, decision)
+    target, added = world.graphs[TARGET], world.to_frame(decision.links.triples)
+    output = Graph.from_frame(pl.concat([target.to_frame(), added]), symmetric=target.symmetric)
+    summary = TransferSummary(
+        added=len(added),
+        new_entities=len(output.entities) - len(target.entities),
+        candidates=len(scores),
+        sources=_report_sources(world, selection.candidates.gains, reasons),
+        alignments=world.reports,
+        conflicts=world.conflicts,
+        estimate=decision.estimate,
+    )
+    vectors = msgt.embed(selection.facts(selection.final))
+    links = describe_additions(world, decision, reasons, merged)
+    return Completion(output, merged, links, summary, _in_order(world, vectors, output), vectors.diagonals)
+
+
+def final_scores(
+    selection: Selection, msgt: Msgt | None, options: TransferOptions, progress: Progress = silent
+) -> Floats:
+    """The score of each open candidate by `options.method`."""
+    by_msgt = [] if msgt is None else selection.ask_msgt(msgt)
+    if options.method == "msgt":
+        return selection.calibrated(by_msgt)
+    calls = selection.close_calls(decide(selection, selection.final.scores, options).cut_score)
+    opinions = selection.ask_predictor(calls, progress)
+    for turn, scores in enumerate(by_msgt):
+        opinions[turn] = np.column_stack([opinions[turn], scores[calls[turn]]])
+    return selection.revised(calls, opinions)
+
+
+def _attributes(world: World, table: Graph) -> Floats:
+    """A name is that of the first graph which has it."""
+    entity_of = np.full(len(table.entities), -1)
+    for graph, members in zip(world.graphs[::-1], world.members[::-1], strict=True):
+        found = graph.entities.find_all(table.entities.series)
+        entity_of = np.where(found >= 0, members[found], entity_of)
+    return encode_attributes(table, entity_of, len(world.names))
+
+
+def _texts(world: World, labels: pl.DataFrame | None, device: str, progress: Progress) -> Floats:
+    texts = readable(world.names)
+    if labels is not None:
+        table = labels.drop_nulls("label").unique("name", keep="first")
+        texts = world.names.replace_strict(table["name"], table["label"], default=None).fill_null(texts)
+    encoded = encode_text(texts.filter(world.eligible), device, progress)
+    features = np.zeros((len(texts), encoded.shape[1]), np.float32)
+    features[world.eligible] = encoded
+    return features
+
+
+def _in_order(world: World, vectors: Vectors, output: Graph) -> Floats:
+    positions = output.entities.find_all(world.names.gather(vectors.entities))
+    return vectors.vectors[positions >= 0][np.argsort(positions[positions >= 0])]
+
+
+def _report_sources(world: World, gains: Floats, reasons: pl.DataFrame) -> list[SourceReport]:
+    reports = []
+    for graph in range(TARGET + 1, len(gains)):
+        aligned = world.aligned(graph)
+        status = "used" if gains[graph] else "no_signal" if aligned else "shares_nothing"
+        report = {
+            "id": world.ids[graph],
+            "status": status,
+            "weight": gains[graph] / (gains.sum() or 1),
+            "aligned": aligned,
+            "added": (reasons["graph"] == graph).sum(),
+            "note": _NOTES.get(status),
+        }
+        reports.append(SourceReport.model_validate(report))
+    return reports

@@ -1,0 +1,97 @@
+"""Which of the scored candidates to add."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from kgserve.arrays import Bools, Floats, Ints
+from model.results import Links
+from model.transfer.alignment import TARGET, World
+from model.transfer.maturity import DEFAULT_MATURITY, best_cut, expected_f1, probabilities
+from model.transfer.options import TransferOptions
+from model.transfer.results import Estimate
+from model.transfer.selection import Selection
+
+# Until the hold-out says otherwise, this share of a source's facts among the target's entities is taken to hold.
+_TRUE_COPIES = 0.8
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`links`: the triples to add, best first. `rows`: the candidate behind each, which may be its mirror."""
+
+    links: Links
+    rows: Ints
+    estimate: Estimate
+
+    @property
+    def cut_score(self) -> float:
+        maturity = min(self.estimate.maturity, 0.999)
+        return float(np.log(max(self.estimate.min_probability, 1e-6) * maturity / (1 - maturity)))
+
+
+def decide(selection: Selection, scores: Floats, options: TransferOptions) -> Decision:
+    """`scores` are those of `selection.final`."""
+    final, hold_out, world = selection.final, selection.hold_out, selection.candidates.world
+    estimated = hold_out.maturity()
+    maturity, stated = options.maturity or estimated or DEFAULT_MATURITY, int(final.view.kept.sum())
+    if options.method == "best":
+        scores = _checked_against_copying(selection, scores, stated, maturity)
+    fact = _number_facts(final.triples, world.indexed[TARGET].two_way)
+    scores = (np.bincount(fact, scores) / np.bincount(fact))[fact]
+    probability = probabilities(scores, maturity)
+    cut = (
+        best_cut(probability, stated, maturity)
+        if options.min_probability is None
+        else options.min_probability
+    )
+    added = probability >= cut
+    estimate = Estimate(
+        maturity=maturity,
+        maturity_from="given" if options.maturity else "estimated" if estimated else "default",
+        min_probability=cut,
+        precision=float(probability[added].mean()) if added.any() else None,
+        f1_before=float(expected_f1(stated, maturity, 0, 0)),
+        f1=float(expected_f1(stated, maturity, float(added.sum()), float(probability[added].sum()))),
+    )
+    distinct = np.flatnonzero(added)[np.unique(fact[added], return_index=True)[1]]
+    positions, triples = _with_mirrors(world, final.triples[distinct])
+    at = distinct[positions]
+    order = np.argsort(-scores[at], kind="stable")
+    links = Links(triples, scores[at], probability[at], np.zeros(len(at), bool)).take(order)
+    return Decision(links, final.rows[at[order]], estimate)
+
+
+def _checked_against_copying(selection: Selection, scores: Floats, stated: int, maturity: float) -> Floats:
+    """Where the selector differs from copying among the target's entities, the hold-out has the last word.
+
+    The copies that it passes over may be added after all, and its other choices dropped: that is plain copying.
+    """
+    hold_out, copies, scores = selection.hold_out, selection.final.copies, scores.copy()
+    cut = best_cut(probabilities(scores, maturity), stated, maturity)
+    chosen, tried = (probabilities(each, maturity) >= cut for each in (scores, hold_out.scores))
+    raised = hold_out.score(hold_out.copies & ~tried, _TRUE_COPIES * maturity)
+    if probabilities(np.array(raised), maturity) >= cut:
+        scores[copies & ~chosen] = raised
+    if (others := chosen & ~copies).any():
+        lowered = hold_out.score(tried & ~hold_out.copies, expit(scores[others]).mean())
+        if probabilities(np.array(lowered), maturity) < cut:
+            scores[others] = lowered
+    return scores
+
+
+def _number_facts(triples: Ints, two_way: Bools) -> Ints:
+    """A number for each triple, which it shares with its mirror if the relation holds both ways."""
+    head, relation, tail = triples.T.astype(np.int64)
+    flip, count = two_way[relation] & (head > tail), int(triples.max(initial=0)) + 1
+    keys = (np.where(flip, tail, head) * count + np.where(flip, head, tail)) * len(two_way) + relation
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _with_mirrors(world: World, triples: Ints) -> tuple[Ints, Ints]:
+    """Positions in `triples`, and the triples to add: both ways where the target itself states both."""
+    target, (head, relation, tail) = world.graphs[TARGET], triples.T
+    declared = np.isin(relation, target.relations.find_all(target.symmetric))
+    mirrored = np.flatnonzero(world.indexed[TARGET].two_way[relation] & ~declared & (head != tail))
+    return np.append(np.arange(len(triples)), mirrored), np.concatenate([triples, triples[mirrored, ::-1]])

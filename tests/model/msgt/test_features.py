@@ -1,0 +1,51 @@
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from kgserve.errors import InvalidInput
+from kgserve.files.attributes import read_attributes
+from model.msgt.features import encode_attributes, encode_text, readable
+
+
+def encoded(tmp_path, text):
+    (path := tmp_path / "features.csv").write_text(text)
+    table = read_attributes(path)
+    return encode_attributes(
+        table,
+        np.array([list("abc*").index(name) if name in "abc" else -1 for name in table.entities.series]),
+        3,
+    )
+
+
+@pytest.mark.parametrize("header", ["", "name,kind\n"])
+def test_a_category_is_a_direction(tmp_path, header):
+    a, b, c = encoded(tmp_path, f"{header}a,cat\nb,dog\nc,cat\n")
+    assert (a == c).all()
+    assert abs(a @ b) < 0.4 * a @ a
+
+
+@pytest.mark.parametrize("header", ["", "gene,d0,d1\n"])
+def test_numbers_keep_their_geometry(tmp_path, header):
+    a, b, c = encoded(tmp_path, f"{header}a,1,10\nb,2,30\nc,3,50\n")
+    assert a.any()
+    assert b == pytest.approx((a + c) / 2, abs=1e-5)
+
+
+def test_a_table_of_other_names_is_refused(tmp_path):
+    with pytest.raises(InvalidInput, match="such as 'x'"):
+        encoded(tmp_path, "x,cat\ny,dog\n")
+
+
+def test_text_without_the_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(InvalidInput, match=r"kgserve\[text\]"):
+        encode_text(pl.Series(["Paris"]))
+
+
+def test_translations_are_encoded_alike():
+    pytest.importorskip("sentence_transformers")
+    names = pl.Series(["http://dbpedia.org/resource/United_Kingdom", "イギリス", "violín"])
+    english, japanese, other = encode_text(readable(names))
+    assert english @ japanese > english @ other + 0.3

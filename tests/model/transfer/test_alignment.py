@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from kgserve.errors import InvalidInput
+from kgserve.graph import Graph
+from model.transfer.alignment import Alignment, align
+
+
+def chain(*names):
+    return Graph.from_triples(zip(names, "r" * len(names), names[1:], strict=False))
+
+
+def pairs(*rows, **scopes):
+    return Alignment("same", Graph.from_triples((head, "sameAs", tail) for head, tail in rows), **scopes)
+
+
+def renamed(world, graph):
+    """A graph's names, and what each is called in the output."""
+    return dict(
+        zip(world.graphs[graph].entities.series, world.names.gather(world.members[graph]), strict=True)
+    )
+
+
+def test_equal_names_are_one_entity_only_on_request():
+    graphs = {"t": chain("a", "b"), "s": chain("a", "b", "c")}
+    assert renamed(align(graphs, [], by_name=True), 1) == {"a": "a", "b": "b", "c": "c"}
+    apart = align(graphs, [pairs(("a", "c"), head_in="t", tail_in="s")], by_name=False)
+    assert renamed(apart, 1) == {"a": "s:a", "b": "s:b", "c": "a"}
+
+
+def test_alignments_chain_through_sources_and_are_counted():
+    graphs = {"t": chain("un", "deux"), "en": chain("one", "two"), "de": chain("eins", "zwei")}
+    world = align(graphs, [pairs(("one", "un"), ("eins", "one"), ("nine", "neun"))], by_name=False)
+    assert renamed(world, 2) == {"eins": "un", "zwei": "zwei"}
+    assert (world.reports[0].matched, world.reports[0].unmatched, world.aligned(2)) == (2, 1, 1)
+
+
+def test_an_entity_that_the_target_lacks_takes_the_name_that_an_alignment_gives():
+    graphs = {"t": chain("fr:un", "fr:deux"), "en": chain("en:one", "en:two", "en:three")}
+    world = align(graphs, [pairs(("fr:un", "en:one"), ("fr:trois", "en:three"))], by_name=False)
+    assert renamed(world, 1)["en:three"] == "fr:trois"
+
+
+def test_a_conflict_is_reported_and_spares_the_direct_links():
+    graphs = {"t": chain("a", "b"), "s": chain("x", "y", "z")}
+    world = align(graphs, [pairs(("a", "x"), ("b", "x"), ("a", "y"), ("b", "z"))], by_name=False)
+    assert renamed(world, 1) == {"x": "x", "y": "a", "z": "b"}
+    assert world.conflicts.model_dump() == {"total": 1, "examples": [["a", "b"]]}
+
+
+def test_reused_ids_need_a_scope_and_may_be_written_as_floats():
+    graph = chain(*map(str, range(40)))
+    rows = [(f"{i}.0", f"{39 - i}.0") for i in range(40)]
+    with pytest.raises(InvalidInput, match="head_in and tail_in"):
+        align({"t": graph, "s": graph}, [pairs(*rows)], by_name=False)
+    world = align({"t": graph, "s": graph}, [pairs(*rows, head_in="t", tail_in="s")], by_name=False)
+    assert renamed(world, 1) == {str(i): str(39 - i) for i in range(40)}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_alignment_merges_or_renames_entities_of_the_target(seed):
+    random = np.random.default_rng(seed)
+    names = [*"abcdefgh", "s:a", "u:b"]
+    graphs = {id: chain(*random.permutation(names)[:5].tolist()) for id in "tsu"}
+    world = align(graphs, [pairs(*random.choice(names, (6, 2)).tolist())], by_name=seed % 2 == 0)
+    assert all(name == output for name, output in renamed(world, 0).items())
+    assert world.names.is_unique().all()

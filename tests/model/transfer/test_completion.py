@@ -1,0 +1,142 @@
+import random
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.transfer_sample import company, f1, young
+from kgserve.graph import Graph
+from model.transfer.alignment import Alignment, align
+from model.transfer.candidates import FOLDS, WHOLE, find_candidates, view
+from model.transfer.completion import transfer
+from model.transfer.options import TransferOptions
+from model.transfer.signals import Groups, Signals
+
+TRUTH, SOURCE = company()
+TARGET = young(TRUTH)
+
+
+def run(target=TARGET, alignments=(), symmetric=(), labels=None, maturity=0.4, options=None, **sources):
+    graphs = {"target": Graph.from_triples(target, symmetric=symmetric)}
+    graphs |= {id: Graph.from_triples(triples) for id, triples in sources.items()}
+    chosen = TransferOptions(maturity=maturity, **options or {})
+    return transfer(graphs, alignments, options=chosen, labels=labels or {})
+
+
+def facts(done):
+    return done.graph.to_frame().rows()
+
+
+def scrambled(triples):
+    names = sorted({name for head, _, tail in triples for name in (head, tail)})
+    other = dict(zip(names, random.Random(0).sample(names, len(names)), strict=True))
+    return [(other[head], relation, other[tail]) for head, relation, tail in triples]
+
+
+@pytest.fixture(scope="module")
+def done():
+    labels = pl.DataFrame({"name": [f"p{i}" for i in range(150)], "label": "Someone", "type": "Person"})
+    return run(good=SOURCE, reused=scrambled(SOURCE), alien=[("x", "knows", "y")], labels={"good": labels})
+
+
+def test_the_true_facts_of_a_source_are_chosen_and_the_target_is_kept(done):
+    assert set(TARGET) <= set(facts(done))
+    assert f1(facts(done), TRUTH) > 0.95 > f1(SOURCE, TRUTH)
+    assert done.summary.estimate.f1 == pytest.approx(f1(facts(done), TRUTH), abs=0.1)
+    assert done.summary.added == len(done.links) == len(facts(done)) - len(TARGET)
+
+
+def test_each_source_is_judged(done):
+    judged = [(each.status, each.weight, each.added > 0) for each in done.summary.sources]
+    assert judged == [("used", 1, True), ("no_signal", 0, False), ("shares_nothing", 0, False)]
+
+
+def test_links_are_ranked_and_cite_facts_of_their_sources(done):
+    chances = [link["probability"] for link in done.links]
+    assert chances == sorted(chances, reverse=True)
+    assert chances[-1] >= done.summary.estimate.min_probability
+    stated = set(TARGET) | {(head, f"good:{relation}", tail) for head, relation, tail in SOURCE}
+    for link in done.links:
+        assert {tuple(step) for each in link["explanation"] for step in each["path"]} <= stated
+        assert link["explanation"][0]["text"].split()[-1] == (link["tail_label"] or link["tail"])
+        assert link["stated_by"] == ["good"] * ((link["head"], link["relation"], link["tail"]) in SOURCE)
+
+
+def test_new_entities_come_with_labels_and_vectors(done):
+    new = set(done.graph.entities.series) - set(Graph.from_triples(TARGET).entities.series)
+    assert done.summary.new_entities == len(new) > 0
+    assert new & set(done.labels["name"])
+    assert len(np.unique(done.vectors, axis=0)) == len(done.graph.entities)
+
+
+def test_a_source_in_other_words_and_backwards_does_as_well():
+    source = [(f"x-{tail}", f"inverse-{relation}", f"x-{head}") for head, relation, tail in SOURCE]
+    names = {name for head, _, tail in SOURCE for name in (head, tail)}
+    same = Alignment("same", Graph.from_triples((name, "sameAs", f"x-{name}") for name in names))
+    assert f1(facts(run(alignments=[same], other=source)), TRUTH) > 0.9
+
+
+def test_a_path_in_a_source_implies_a_fact():
+    parents = [(f"p{i // 2}", "parent", f"p{i}") for i in range(2, 300)]
+    truth = [(f"p{i // 4}", "grandparent", f"p{i}") for i in range(4, 300)]
+    done = run(young(truth, 0.6), maturity=0.6, kin=parents)
+    assert f1(facts(done), truth) > 0.85
+    assert (
+        done.links[0]["explanation"][-1]["rule"] == "kin:parent(X, A) & kin:parent(A, Y) => grandparent(X, Y)"
+    )
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_two_way_fact_is_added_as_the_target_states_its_own(declared):
+    truth = sorted({(min(h, t), r, max(h, t)) for h, r, t in TRUTH if r == "knows" and h != t})
+    target = young(truth)
+    target += [] if declared else [triple[::-1] for triple in target]
+    done = run(target, symmetric=["knows"] * declared, source=truth)
+    output = set(facts(done))
+    assert all((triple[::-1] in output) != declared for triple in output)
+    assert f1({min(triple, triple[::-1]) for triple in output}, truth) > 0.9
+
+
+@pytest.mark.parametrize(("maturity", "origin"), [(0.3, "default"), (0.8, "estimated"), (1, "estimated")])
+def test_an_unknown_maturity_does_no_harm(maturity, origin):
+    target = young(TRUTH, maturity)
+    done = run(target, maturity=None, source=SOURCE)
+    assert done.summary.estimate.maturity_from == origin
+    assert done.summary.estimate.maturity >= maturity
+    assert f1(facts(done), TRUTH) >= f1(target, TRUTH)
+
+
+def test_msgt_alone_scores_true_candidates_higher():
+    strangers = [(f"p{i}", "lives_in", f"abroad{i % 5}") for i in range(150)]
+    links = run(options={"method": "msgt", "min_probability": 0}, source=SOURCE + strangers).links
+    true = [(link["head"], link["relation"], link["tail"]) in TRUTH for link in links]
+    assert np.mean(true[: len(true) // 4]) > np.mean(true) + 0.1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tiny_graphs_give_a_valid_and_repeatable_result(seed):
+    choose = random.Random(seed).choice
+    source = [(choose("abcde"), choose("rs"), choose("abcde")) for _ in range(1 + 3 * seed)]
+    target = source[: 1 + seed]
+    first, second = (run(target, maturity=None, source=source) for _ in range(2))
+    assert set(target) <= set(facts(first))
+    assert first.links == second.links
+    assert np.isfinite(first.vectors).all()
+
+
+def test_a_fold_looks_just_as_if_its_facts_had_never_been_stated():
+    def signals_by_fact(target, fold):
+        graphs = {"t": Graph.from_triples(target), "s": Graph.from_triples(SOURCE)}
+        found = find_candidates(align(graphs, [], by_name=True), np.random.default_rng(0), lambda *_: None)
+        seen = view(found, fold)
+        rows = np.flatnonzero(seen.open)
+        best = Signals(found, Groups(found), seen).best[rows]
+        names = found.world.to_frame
+        return dict(zip(names(found.triples[rows]).rows(), best, strict=True)), names(
+            found.triples[seen.kept]
+        ).rows()
+
+    hiding, kept = signals_by_fact(TARGET, 0)
+    whole, _ = signals_by_fact(kept, WHOLE)
+    assert hiding.keys() == whole.keys()
+    assert [hiding[fact] * (1 - 1 / FOLDS) for fact in whole] == pytest.approx(list(whole.values()), rel=1e-4)

@@ -1,0 +1,44 @@
+import pytest
+
+from benchmarks.transfer_sample import company, young
+from kgserve.graph import Graph
+from kgserve.progress import silent
+from kgserve.settings import Settings
+from kgserve.store import Store
+from kgserve.store.records import JobRecord, Outcome
+from service.schemas.transfer import TransferRequest
+from worker.compute import run_job
+from worker.kinds.context import Context
+
+
+@pytest.fixture
+def context(tmp_path):
+    tenant, (truth, source) = Store(str(tmp_path)).tenant("t"), company(people=20)
+    inputs = {"new": young(truth), "old": source}
+    graphs = [
+        tenant.graphs.put(id, Graph.from_triples(rows), {}, lambda _: None) for id, rows in inputs.items()
+    ]
+    options = TransferRequest(target="new", sources=["old"], output="out").model_dump()
+    job = JobRecord(id="j", tenant="t", kind="transfer", lane="short", options=options, graphs=graphs)
+    tenant.jobs.add(job)
+    return Context(job, tenant, Settings(), "cpu", silent)
+
+
+def test_a_second_attempt_publishes_nothing_more(context):
+    first, second = run_job(context), run_job(context)
+    assert first.status == "succeeded"
+    assert first.result == second.result
+    output = context.tenant.graphs.get("out")
+    assert (output.version, len(output.snapshots)) == (1, 1)
+
+
+def test_a_cancelled_transfer_leaves_nothing(context):
+    context.tenant.jobs.stop(context.job, Outcome(status="cancelled"))
+    assert run_job(context).status == "cancelled"
+    assert context.tenant.graphs.find("out") is context.tenant.jobs.links("j") is None
+
+
+def test_a_graph_that_took_the_output_id_meanwhile_is_kept(context):
+    theirs = context.tenant.graphs.put("out", Graph.from_triples(["arb"]), {}, lambda _: None)
+    assert run_job(context).error.code == "conflict"
+    assert context.tenant.graphs.get("out") == theirs
