@@ -1,4 +1,9 @@
-"""Turning scores into probabilities, fitted on facts hidden from the graph itself."""
+"""Turning scores into probabilities, fitted on facts hidden from the graph itself.
+
+A hold-out counts a true answer as wrong when the upload lacked it already, so it understates how often an
+answer is right. The chance of being the fact that a question was drawn for is not affected; the chance of being
+any other hidden fact is, and is scaled up.
+"""
 
 from typing import NamedTuple, Self
 
@@ -6,36 +11,40 @@ import numpy as np
 from scipy.special import expit
 
 from kgserve.arrays import Floats, Ints
-from model.compiled import kernel
+from model.compiled import inlined, kernel
 from model.questions import Question
 from model.scorers import Answers
 
+# Chosen on training graphs from which a further tenth to fifth of the facts had been removed. The nearer a chance
+# is to the most that a hold-out can show, the more it understates.
+_ANSWER_GROWTH, _LINK_FACTOR = 13, 3
+
 _MOST_SHARE = 0.999
 _FLOOR = -5.0
-# Weights on the log-odds of a candidate's share below and above even, on the question's total, and a constant.
-_ANSWER_PRIOR = np.array([1.0, 1.0, 0.0, 0.0])
-_ANSWER_STRENGTH = np.array([8.0, 8.0, 8.0, 2.0])
+
+# Three logistic models: of being the answer that the question was drawn for, of being another hidden answer to
+# it, and of being hidden whatever the question. Their terms: the log-odds of a candidate's share of the question's
+# total, below and above even; the log of that total; a constant.
+_DRAWN, _OTHER, _HIDDEN = range(3)
+_TERMS = 4
+_PRIORS = np.array([[1.0, 1.0, 0.0, 0.0], [1.0, 0.1, 0.5, -2.0], [1.0, 0.3, 1.0, -1.0]])
+_STRENGTH = np.array([8.0, 8.0, 8.0, 2.0])
 _ROLE_STRENGTH = 8.0
 
 
 class Calibration(NamedTuple):
-    """Two logistic models, each a few weights followed by a bias for each role.
-
-    answer: the chance that a candidate is a hidden answer, given that the question has one.
-    openness: the chance that a question has one.
+    """weights: `[3, 4 + num_roles]`: each model's weights, followed by a bias for each role.
     floor: `[1]`. A total below it is lower than almost any question with an answer has, so it is not
         believed that some candidate must be right.
     """
 
-    answer: Floats
-    openness: Floats
+    weights: Floats
     floor: Floats
 
     @classmethod
     def unfitted(cls, num_roles: int) -> Self:
         """Takes scores at their word, as log-odds."""
-        biases = np.zeros(num_roles)
-        return cls(np.append(_ANSWER_PRIOR, biases), np.append([1.0, 0.0], biases), np.array([_FLOOR]))
+        return cls(np.pad(_PRIORS, ((0, 0), (0, num_roles))), np.array([_FLOOR]))
 
     @classmethod
     def fit(cls, scored: list[tuple[Question, Answers]], num_roles: int, *, absolute: bool) -> Self:
@@ -43,50 +52,35 @@ class Calibration(NamedTuple):
 
         `absolute` scores are log-odds already; others only compare the candidates of one question.
         """
-        scored = [(question, answers) for question, answers in scored if answers.shortlisted]
-        totals = np.array([answers.log_total.min() for _, answers in scored], np.float64)
-        is_open = np.array([len(question.answers) > 0 for question, _ in scored], bool)
-        roles = np.array([question.role for question, _ in scored], np.int64)
-        floor = -1e4
-        if absolute:
-            floor = float(np.quantile(totals[is_open], 0.02)) - 1 if is_open.sum() >= 50 else _FLOOR
-        openness = _fit_logistic(
-            _Rows(np.column_stack([totals, np.ones(len(totals))]), roles, is_open, np.ones(len(totals))),
-            offsets=np.array([question.log_bias for question, _ in scored]),
-            prior=np.array([1.0, 0.0] if absolute else [0.0, -2.0]),
-            strength=np.array([8.0, 1.0]),
-            num_roles=num_roles,
-        )
-        parts = [
-            _answer_rows(question, answers, floor) for question, answers in scored if len(question.answers)
+        weights, floor = cls.unfitted(num_roles)
+        totals = [
+            answers.log_total[0] for question, answers in scored if question.draws and answers.shortlisted
         ]
-        answer = cls.unfitted(num_roles).answer
-        if parts:
-            rows = _Rows._make(np.concatenate(column) for column in zip(*parts, strict=True))
-            answer = _fit_logistic(rows, np.zeros(len(rows.role)), _ANSWER_PRIOR, _ANSWER_STRENGTH, num_roles)
-        return cls(answer, openness, np.array([floor]))
+        if not absolute:
+            weights[:, 2], floor[0] = 0, -1e4
+        elif len(totals) >= 50:
+            floor[0] = np.quantile(totals, 0.02) - 1
+        if totals:
+            parts = zip(*(_rows(question, answers, floor[0]) for question, answers in scored), strict=True)
+            terms, roles, labels, importance = map(np.concatenate, parts)
+            for model in range(3):
+                weights[model] = _fit_logistic(
+                    terms, roles, labels[:, model], importance[:, model], weights[model]
+                )
+        return cls(weights, floor)
 
     def answer_probability(self, score: Floats, log_total: Floats, role: int) -> Floats:
-        logits = _answer_terms(score, log_total, self.floor[0]) @ self.answer[:4] + self.answer[4 + role]
-        probability: Floats = expit(logits)
-        return probability
+        """The chance of being a missing fact, given that the question has a missing answer."""
+        return _probabilities(self.weights, score, log_total, self.floor[0], role)[0]
 
     def link_probability(self, score: Floats, log_total: Floats, role: int) -> Floats:
-        """The chance of being a hidden fact, whether or not the question is known to have an answer."""
-        is_open: Floats = expit(self.openness[0] * log_total + self.openness[1] + self.openness[2 + role])
-        return is_open * self.answer_probability(score, log_total, role)
-
-
-class _Rows(NamedTuple):
-    terms: Floats
-    role: Ints
-    label: np.typing.NDArray[np.bool_]
-    weight: Floats
+        """The chance of being a missing fact, whether or not the question has any."""
+        return _probabilities(self.weights, score, log_total, self.floor[0], role)[1]
 
 
 @kernel
-def _answer_terms(score: Floats, log_total: Floats, floor: float) -> Floats:
-    terms = np.empty((len(score), 4))
+def _terms(score: Floats, log_total: Floats, floor: float) -> Floats:
+    terms = np.empty((len(score), _TERMS))
     for row in range(len(score)):
         total = np.logaddexp(np.float64(log_total[row]), floor)
         log_share = min(score[row] - total, 0) + np.log(_MOST_SHARE)
@@ -100,31 +94,57 @@ def _answer_terms(score: Floats, log_total: Floats, floor: float) -> Floats:
     return terms
 
 
-def _answer_rows(question: Question, answers: Answers, floor: float) -> _Rows:
-    """The first candidates weigh most, since theirs are the probabilities that people act on."""
-    terms = _answer_terms(answers.score, answers.log_total, floor)
-    # A question with many hidden answers is sampled more often than it is asked.
-    weight = question.draws / len(question.answers) / np.arange(1, len(terms) + 1)
-    return _Rows(
-        terms, np.full(len(terms), question.role), np.isin(answers.entities, question.answers), weight
-    )
+@inlined
+def _saturate(value: float) -> float:
+    """Near `value` below 1, and never past 1."""
+    return float(value / (1 + value**6) ** (1 / 6))
 
 
-def _fit_logistic(rows: _Rows, offsets: Floats, prior: Floats, strength: Floats, num_roles: int) -> Floats:
+@kernel
+def _probabilities(
+    weights: Floats, score: Floats, log_total: Floats, floor: float, role: int
+) -> tuple[Floats, Floats]:
+    terms, chance = _terms(score, log_total, floor), np.empty(3)
+    as_answer, as_link = np.empty(len(score)), np.empty(len(score))
+    for row in range(len(score)):
+        for model in range(3):
+            logit = weights[model, _TERMS + role]
+            for term in range(_TERMS):
+                logit += weights[model, term] * terms[row, term]
+            chance[model] = 1 / (1 + np.exp(-logit))
+        left = max(1 - chance[_DRAWN], 1e-9)
+        other = chance[_OTHER] / left
+        as_answer[row] = min(chance[_DRAWN] + left * _saturate(other * (1 + _ANSWER_GROWTH * other)), 1)
+        as_link[row] = _saturate(_LINK_FACTOR * chance[_HIDDEN])
+    return as_answer, as_link
+
+
+def _rows(question: Question, answers: Answers, floor: float) -> tuple[Floats, Ints, Floats, Floats]:
+    """For each candidate: its terms and role, and `[3]` its label and importance in each model."""
+    count, hidden = len(answers.entities), max(len(question.answers), 1)
+    labels = np.outer(np.isin(answers.entities, question.answers), [1 / hidden, 1 - 1 / hidden, 1])
+    # Undo the sampling, which favours questions with answers, and the more so the more they have.
+    as_asked = question.draws / hidden
+    as_any = as_asked * np.exp(-max(question.log_bias, -3)) if question.draws else 1
+    # The first candidates weigh most, since theirs are the probabilities that people act on.
+    importance = np.outer(1 / np.arange(1, count + 1), [as_asked, as_asked, as_any])
+    return _terms(answers.score, answers.log_total, floor), np.full(count, question.role), labels, importance
+
+
+def _fit_logistic(terms: Floats, roles: Ints, labels: Floats, importance: Floats, prior: Floats) -> Floats:
     """With little data the weights stay near `prior`. Slopes that start positive stay so, to keep the order."""
     from scipy.optimize import minimize  # slow to import, and the gateway never fits
 
-    count = len(prior)
-    start = np.append(prior, np.zeros(num_roles))
-    pull = np.append(strength, np.full(num_roles, _ROLE_STRENGTH))
+    num_roles = len(prior) - _TERMS
+    pull = np.append(_STRENGTH, np.full(num_roles, _ROLE_STRENGTH))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logits = (rows.terms * weights[:count]).sum(1) + weights[count + rows.role] + offsets
-        errors = rows.weight * (expit(logits) - rows.label)
-        value = (rows.weight * (np.logaddexp(0, logits) - rows.label * logits)).sum()
-        gradient = np.append((rows.terms * errors[:, None]).sum(0), np.bincount(rows.role, errors, num_roles))
-        return value + (pull * (weights - start) ** 2).sum() / 2, gradient + pull * (weights - start)
+        logits = np.einsum("nt,t->n", terms, weights[:_TERMS]) + weights[_TERMS + roles]
+        errors = importance * (expit(logits) - labels)
+        value = (importance * (np.logaddexp(0, logits) - labels * logits)).sum()
+        gradient = np.append(np.einsum("nt,n->t", terms, errors), np.bincount(roles, errors, num_roles))
+        return value + (pull * (weights - prior) ** 2).sum() / 2, gradient + pull * (weights - prior)
 
-    bounds = [(0.05 if value > 0 else None, None) for value in start]
-    fitted: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    bounds = [(0.05 if value > 0 else None, None) for value in prior]
+    fitted: Floats = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
     return fitted

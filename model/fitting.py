@@ -66,7 +66,7 @@ def fit_predictor(
     tunes = len(hidden) >= _LEAST_TO_TUNE
     best = _check(scorer, questions, portion(progress, 0, 0.15 if tunes else 0.8))
     if tunes:
-        tuned = _tune(scorer, hidden, asked, device, portion(progress, 0.15, 0.75))
+        tuned = _tune(scorer, hidden, device, portion(progress, 0.15, 0.75))
         rival = _check(tuned, questions, portion(progress, 0.75, 0.9))
         if rival.evaluation(relations).mrr > best.evaluation(relations).mrr:
             scorer, best = tuned, rival
@@ -103,24 +103,27 @@ def _check(scorer: Scorer, questions: list[Question], progress: Progress) -> _Ch
     return check
 
 
-def _tune(
-    scorer: EvidenceScorer, hidden: Ints, checked: list[Question], device: str, progress: Progress
-) -> EvidenceScorer:
+def _tune(scorer: EvidenceScorer, hidden: Ints, device: str, progress: Progress) -> EvidenceScorer:
     """Train on the hidden facts that the check does not draw."""
-    rest = hidden[_CHECKED:]
-    spared = {(question.anchor, question.role): question.answers for question in checked}
-    questions = hidden_questions(rest, _TUNED)
-    # A checked question stays out whole, or tuning would have seen its answers.
-    questions = [question for question in questions if (question.anchor, question.role) not in spared]
-    if not questions:
-        return scorer
+    spared = {
+        (question.anchor, question.role): question.answers for question in hidden_questions(hidden[:_CHECKED])
+    }
+    questions = hidden_questions(hidden[_CHECKED:], _TUNED)
     questions = with_blanks(scorer.index, hidden, questions, len(questions) // 8 + 1)
+    examples = make_examples(
+        scorer.index,
+        scorer.vectors,
+        questions,
+        judge=scorer.ranker,
+        spared=spared,
+        progress=portion(progress, 0, 0.8),
+    )
     ranker = train_ranker(
-        make_examples(scorer.index, scorer.vectors, questions, portion(progress, 0, 0.8)),
+        examples,
         start=scorer.ranker,
         num_roles=len(scorer.index.inverse),
-        epochs=3,
-        learning_rate=0.0005,
+        epochs=5,
+        learning_rate=0.0004,
         device=device,
         progress=portion(progress, 0.8, 1),
     )

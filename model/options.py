@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Method = Literal["best", "vectors"]
 Decoder = Literal["transe", "distmult", "complex", "rotate"]
-Preset = Literal["default", "paper"]
+Preset = Literal["default", "paper", "paper-literal"]
 
 Dim = Annotated[int, Field(ge=2, le=1024, description="Length of an entity vector.")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, description="Equal inputs and seeds give equal vectors.")]
@@ -29,7 +29,11 @@ class EmbedOptions(BaseModel):
 class TrainOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    preset: Preset = Field(default="default", description="`paper` is MorsE exactly as published.")
+    preset: Preset = Field(
+        default="default",
+        description="`paper` is MorsE as published, with the inverse edges of its authors' code; "
+        "`paper-literal` has none, as equation 2 is printed.",
+    )
     decoder: Decoder | None = None
     dim: Dim | None = None
     steps: int = Field(default=1000, ge=1, le=1_000_000, description="The most meta-training steps to take.")

@@ -10,7 +10,14 @@ import safetensors.numpy
 
 Arrays = dict[str, np.typing.NDArray[Any]]
 
-_DTYPES = {"F32": np.float32, "F64": np.float64, "I32": np.int32, "I64": np.int64, "U64": np.uint64}
+_DTYPES = {
+    "F16": np.float16,
+    "F32": np.float32,
+    "F64": np.float64,
+    "I32": np.int32,
+    "I64": np.int64,
+    "U64": np.uint64,
+}
 
 
 def to_bytes(arrays: Mapping[str, np.typing.NDArray[Any]], header: str) -> bytes:

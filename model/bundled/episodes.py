@@ -14,10 +14,11 @@ from model.morse.sampling import stream, walk_subgraphs
 from model.morse.weights import Weights
 from model.paths.examples import Examples, make_examples
 from model.paths.index import build_index
+from model.paths.ranker import Ranker
 from model.questions import hidden_questions, with_blanks
 from model.scorers import Vectors
 
-_FACTS = 500
+_FACTS = 600
 _LEAST_TRIPLES = 60
 
 
@@ -28,11 +29,11 @@ class Episode:
     hidden: Ints
     vectors: Vectors | None
 
-    def examples(self) -> Examples:
+    def examples(self, judge: Ranker | None = None) -> Examples:
         index = build_index(self.kept)
         questions = hidden_questions(self.hidden, _FACTS)
         questions = with_blanks(index, self.hidden, questions, len(questions) // 5 + 1)
-        examples = make_examples(index, self.vectors, questions)
+        examples = make_examples(index, self.vectors, questions, judge=judge)
         # The score is to be the odds of being hidden when the usual share is.
         examples.log_bias[:] += np.log(
             len(self.hidden) / (len(self.hidden) + len(self.kept.triples)) / HIDDEN_SHARE

@@ -20,7 +20,7 @@ from model.morse.architecture import Architecture
 from model.morse.metatrain import train_from
 from model.morse.weights import Weights
 from model.options import TrainOptions
-from model.paths.examples import join_examples
+from model.paths.examples import Examples, join_examples
 from model.paths.ranker_training import train_ranker
 from model.tensor_files import save_arrays
 
@@ -34,7 +34,8 @@ _CARDS = {
     "conceptnet": ("Knows QA-GNN's 17 ConceptNet relations, such as isa and atlocation.", _CONCEPTNET, 500),
 }
 _REPTILE_RATE = 0.15
-RANKER_EPOCHS, RANKER_LEARNING_RATE = 10, 0.003
+RANKER_EPOCHS, RANKER_LEARNING_RATE = 10, 0.004
+_JUDGE_AFTER = (20, 100)
 
 
 def train_general(sources: dict[str, Graph], rounds: int) -> Weights:
@@ -66,13 +67,24 @@ def train_model(name: str, sources: dict[str, Graph]) -> None:
     replace(weights, card=weights.card.model_copy(update=about)).save(FOLDER / f"{name}.safetensors")
 
 
-def train_bundled_ranker(sources: dict[str, Graph]) -> None:
-    parts = [episode.examples() for episode in episodes(sources, Weights.load(bundled_models()[GENERAL]))]
-    examples = join_examples(parts)
+def gather_examples(sources: dict[str, Graph]) -> Examples:
+    """A first, rough ranker picks the mistakes that later examples keep."""
+    parts: list[Examples] = []
+    judge = None
+    for episode in episodes(sources, Weights.load(bundled_models()[GENERAL])):
+        parts.append(episode.examples(judge))
+        if len(parts) in _JUDGE_AFTER:
+            judge = train_ranker(join_examples(parts), epochs=2, learning_rate=RANKER_LEARNING_RATE)
+    return join_examples(parts)
+
+
+def train_bundled_ranker(sources: dict[str, Graph], keep: Path | None) -> None:
+    examples = gather_examples(sources)
+    if keep:
+        save_arrays(keep, examples._asdict(), "")
     ranker = train_ranker(examples, epochs=RANKER_EPOCHS, learning_rate=RANKER_LEARNING_RATE)
     card = {
         "sources": list(sources),
-        "hold_outs": len(parts),
         "questions": len(examples.role),
         "licence": f"Trained on {_ALL}.",
         "command": f"{_COMMAND} ranker",
@@ -84,6 +96,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=[*_CARDS, "ranker"])
+    parser.add_argument(
+        "--keep-examples", type=Path, help="a file for the ranker's examples, for the ablation"
+    )
     arguments = parser.parse_args()
     corpus = Corpus(arguments.data)
     sources = {name: corpus.source(name) for name in SOURCES}
@@ -92,7 +107,7 @@ def main() -> None:
     for name in arguments.names:
         print(f"Training {name}", flush=True)
         if name == "ranker":
-            train_bundled_ranker(sources)
+            train_bundled_ranker(sources, arguments.keep_examples)
         else:
             train_model(name, sources)
 

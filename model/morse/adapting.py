@@ -34,7 +34,7 @@ def adapt(
     With `only`, a mask over the relations, just their rows are learnt and the space stays.
     """
     generator = np.random.default_rng(seed)
-    if weights.architecture.preset == "paper" and only is None:
+    if weights.architecture.is_paper and only is None:
         trainer, steps = _tune_on_stated_facts(weights, graph, epochs, generator, device, progress)
     else:
         trainer = Trainer(weights, device, only=only)

@@ -1,6 +1,6 @@
 """The shape of a MorsE model."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -24,8 +24,6 @@ class Architecture(BaseModel):
     layers: int = Field(default=3, ge=0, le=8)
     bases: int = Field(default=4, ge=1, le=16)
     hops: int = Field(default=3, ge=0, le=8)
-    inverse_edges: bool = True
-    init_over: Literal["relations", "edges"] = "relations"
 
     @classmethod
     def of(
@@ -50,6 +48,15 @@ class Architecture(BaseModel):
         if self.structure_dim % 2 and self.decoder in ("complex", "rotate"):
             raise ValueError(f"the {self.decoder} decoder needs an even structure_dim")
         return self
+
+    @property
+    def is_paper(self) -> bool:
+        """Trained by the paper's tasks and loss."""
+        return self.preset != "default"
+
+    @property
+    def inverse_edges(self) -> bool:
+        return self.preset != "paper-literal"
 
     @property
     def dim(self) -> int:

@@ -41,12 +41,9 @@ class Messages:
         counts = np.bincount(adjacency.group_nodes(), incoming, adjacency.num_nodes)
         return self.tensor(np.maximum(counts, 1).astype(np.float32))
 
-    def mean_of_roles(self, table: Tensor, *, distinct: bool) -> Tensor:
-        """`[num_roles, width]` to `[num_nodes, width]`: the mean over a node's edges or its distinct roles."""
-        if distinct:
-            return embedding_bag(self._indexes.role, table, self._indexes.node_start[:-1], mode="mean")
-        ones = table.new_ones(self.adjacency.num_nodes, table.shape[1])
-        return self.gated_sum(ones, table) / self.degree[:, None]
+    def mean_of_roles(self, table: Tensor) -> Tensor:
+        """`[num_roles, width]` to `[num_nodes, width]`: the mean over each node's distinct roles."""
+        return embedding_bag(self._indexes.role, table, self._indexes.node_start[:-1], mode="mean")
 
     def convolve(self, features: Tensor, coefficients: Tensor, bases: Tensor, scale: Tensor) -> Tensor:
         """`scale[node] * sum(features[neighbour] @ W[role])`, where `W[role]` mixes the bases.
@@ -60,7 +57,7 @@ class Messages:
             return self._node_sums(weighted.flatten(1)) @ bases.flatten(0, 1) * scale[:, None]
         if spare := -width % LANES:
             features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
-        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)
+        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
         return result[:, :width]
 
     def gated_sum(self, features: Tensor, gates: Tensor) -> Tensor:
@@ -70,12 +67,12 @@ class Messages:
             return self._node_sums(gates[self._indexes.role] * self._group_sums(features))
         if spare := -width % LANES:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
-        result: Tensor = _GatedSum.apply(features, gates, self)
+        result: Tensor = _GatedSum.apply(features, gates, self)  # type: ignore[no-untyped-call]
         return result[:, :width]
 
     @cached_property
     def _indexes(self) -> Any:
-        return Adjacency._make(self.tensor(array).long() for array in self.adjacency)
+        return Adjacency._make(self.tensor(array) for array in self.adjacency)
 
     def _group_sums(self, features: Tensor) -> Tensor:
         return embedding_bag(self._indexes.neighbour, features, self._indexes.group_start[:-1], mode="sum")

@@ -102,7 +102,7 @@ def train_from(
 def _prepare(named: Graph, weights: Weights, seed: int) -> _Source:
     graph, generator = IndexedGraph.of(named), np.random.default_rng(seed)
     relations = weights.positions(named.relations.series.to_list())
-    if weights.architecture.preset == "paper":
+    if weights.architecture.is_paper:
         return _Source([graph], relations, walk_tasks(graph, generator, count=_VALIDATION_TASKS))
     regions = training_regions(graph, generator)
     splits = [region.hold_out(_VALIDATION_SHARE, seed=1) for region in regions]

@@ -44,7 +44,7 @@ class MorsE(nn.Module):
         for name, array in sorted(weights.arrays.items()):
             if name != ADAPTED_ENTITIES:
                 self.register_parameter(name, nn.Parameter(torch.tensor(array)))
-        if self.architecture.preset == "paper":  # its equations have neither
+        if self.architecture.is_paper:  # its equations have neither
             self.shared_role.requires_grad_(False)
             self.biases.requires_grad_(False)
 
@@ -68,7 +68,7 @@ class MorsE(nn.Module):
 
     def initialise(self, graph: Messages, ends: Tensor, entity_hashes: Hashes) -> Tensor:
         """Equation 1: the mean of the domain and range vectors of an entity's relations."""
-        features = graph.mean_of_roles(ends, distinct=self.architecture.init_over == "relations")
+        features = graph.mean_of_roles(ends)
         if self.adapted_entities is None:
             return features
         rows = np.searchsorted(self.adapted_entities, entity_hashes).clip(max=len(self.adapted_entities) - 1)
@@ -142,7 +142,7 @@ class MorsE(nn.Module):
         if shape.decoder == "rotate":
             turns = normalize(vectors[:, : shape.structure_dim].unflatten(1, (2, -1)), dim=1)
             vectors = torch.cat([turns.flatten(1), vectors[:, shape.structure_dim :]], 1)
-        if shape.preset == "paper":
+        if shape.is_paper:
             # One vector a relation: a head question takes the inverse operation.
             signs = vectors.new_ones(shape.dim)
             signs[{"transe": 0, "distmult": shape.dim}.get(shape.decoder, shape.dim // 2) :] = -1

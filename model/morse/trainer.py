@@ -27,7 +27,7 @@ class Trainer:
     def __init__(self, weights: Weights, device: str, *, only: Bools | None = None) -> None:
         self.device = device
         self.network = network = MorsE(weights).to(device)
-        self.is_paper = weights.architecture.preset == "paper"
+        self.is_paper = weights.architecture.is_paper
         if only is not None:
             network.requires_grad_(False).roles.requires_grad_(True)
             mask = torch.from_numpy(only.repeat(2)[:, None]).to(device)

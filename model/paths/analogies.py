@@ -19,7 +19,7 @@ _SAMPLE = 256
 
 # Each feature with the scale at which it starts to matter: the ranker sees `log2(1 + scale * value)`.
 FEATURES = {
-    "peers' votes": 100,
+    "all peers' votes": 100,
     "peers' share": 100,
     "peers' sharp share": 100,
     "close peers' share": 30,
@@ -28,15 +28,17 @@ FEATURES = {
     "best anchor trait's support": 1,
     "anchor traits": 50,
     "mean anchor trait": 200,
+    "breadth of anchor traits": 50,
     "best answer trait": 50,
     "best answer trait's support": 1,
     "answer traits": 50,
     "mean answer trait": 200,
+    "breadth of answer traits": 50,
     "likeness to answers": 100,
     "mean likeness to answers": 200,
 }
 NUM_FEATURES = len(FEATURES)
-_ANCHOR_TRAITS, _ANSWER_TRAITS = 5, 9
+_ANCHOR_TRAITS, _ANSWER_TRAITS, _LIKENESS = 5, 10, 15
 
 
 class Traits(NamedTuple):
@@ -89,14 +91,14 @@ def gather_analogies(
 
 @kernel
 def analogy_capacity(budget: int) -> int:
-    return 2 * budget + _PEERS * _SAMPLE
+    return 3 * budget + _PEERS * _SAMPLE
 
 
 @inlined
 def analogy_strength(features: Floats, slot: int) -> float:
     """A rough chance, for choosing which candidates deserve the ranker."""
     by_traits = features[slot, _ANCHOR_TRAITS] + features[slot, _ANSWER_TRAITS]
-    return float(0.3 * features[slot, 2] + 0.15 * by_traits + 0.5 * features[slot, 14])
+    return float(0.3 * features[slot, 2] + 0.15 * by_traits + 0.5 * features[slot, _LIKENESS + 1])
 
 
 @kernel
@@ -129,10 +131,17 @@ def _vote_by_peers(
             overlap[slot_of(positions, peers, count, neighbour[edge])] += rarity
         if 0 <= position - first_answer < stated:
             own_rarity[position - first_answer] = rarity
-    answers = np.empty(count[0], np.int32)
+    answers, cost = np.empty(count[0], np.int32), np.empty(count[0], np.int32)
+    norms, inverse_norm = np.empty(count[0], np.float32), traits.inverse_norm
     for peer in range(count[0]):
         answers[peer] = find_group(adjacency, int64(peers[peer]), role) if peers[peer] != anchor else -1
-        overlap[peer] *= traits.inverse_norm[anchor] * traits.inverse_norm[peers[peer]] * (answers[peer] >= 0)
+        norms[peer] = inverse_norm[anchor] * inverse_norm[peers[peer]] * (answers[peer] >= 0)
+        overlap[peer] *= norms[peer]
+        cost[peer] = group_start[answers[peer] + 1] - group_start[answers[peer]] if answers[peer] >= 0 else 0
+    for peer in affordable(overlap[: count[0]], cost, budget):
+        for edge in range(group_start[answers[peer]], group_start[answers[peer]] + cost[peer]):
+            slot = slot_of(slots, nodes, size, neighbour[edge])
+            features[slot, 0] += _cosine_for(slot, overlap[peer], norms[peer], own_rarity)
 
     voters = largest(overlap[: count[0]], _PEERS)
     total, sharp_total, close_total = 0.05, 1e-4, 0.05
@@ -144,16 +153,19 @@ def _vote_by_peers(
         peer = voters[rank]
         if answers[peer] < 0:
             break
-        norms = traits.inverse_norm[anchor] * traits.inverse_norm[peers[peer]]
         for edge in _sample(group_start[answers[peer]], group_start[answers[peer] + 1], _SAMPLE):
             slot = slot_of(slots, nodes, size, neighbour[edge])
-            # Sharing a stated answer must not count towards that answer.
-            cosine = max(overlap[peer] - own_rarity[slot] * norms, 0) if slot < stated else overlap[peer]
-            features[slot, 0] += cosine
+            cosine = _cosine_for(slot, overlap[peer], norms[peer], own_rarity)
             features[slot, 1] += cosine / total
             features[slot, 2] += cosine**3 / sharp_total
             features[slot, 3] += cosine / close_total * (rank < _CLOSE_PEERS)
             features[slot, 4] = max(features[slot, 4], cosine)
+
+
+@inlined
+def _cosine_for(slot: int, cosine: float, norms: float, own_rarity: Floats) -> float:
+    """Sharing a stated answer must not count towards that answer."""
+    return float(max(cosine - own_rarity[slot] * norms, 0)) if slot < len(own_rarity) else cosine
 
 
 @inlined
@@ -165,6 +177,7 @@ def _credit_trait(
         features[slot, column], features[slot, column + 1] = confidence, support
     features[slot, column + 2] += confidence
     features[slot, column + 3] += confidence * share
+    features[slot, column + 4] += np.sqrt(confidence) * share
 
 
 @kernel
@@ -249,5 +262,5 @@ def _vote_by_answer_traits(
             others = support[position] - itself
             _credit_trait(features, slot, _ANSWER_TRAITS, others, max(chances, others), 1 / degree)
             cosines = rarity * inverse_norm[node] * max(weight[position] - itself * inverse_norm[node], 0)
-            features[slot, 13] += cosines
-            features[slot, 14] += cosines / max(len(sampled) - itself, 1)
+            features[slot, _LIKENESS] += cosines
+            features[slot, _LIKENESS + 1] += cosines / max(len(sampled) - itself, 1)

@@ -17,16 +17,6 @@ from model.paths.walks import walk
 _SHORTLIST, _LONGEST_SHORTLIST = 160, 1024
 _COMPANIONS, _POPULAR_COMPANIONS, _POPULAR_ANSWERS = 4, 48, 256
 
-_QUESTION_FEATURES = {
-    "relation's facts": 1,
-    "answers per anchor": 1,
-    "anchors per answer": 1,
-    "anchors' share of entities": 300,
-    "answers' share of entities": 300,
-    "candidates reached": 1,
-    "self-loop rate": 100,
-}
-
 # The groups of signals, in column order. The last is filled from the vectors, and is already on a log scale.
 SIGNALS: dict[str, dict[str, int]] = {
     "rules": firing.RULE_FEATURES,
@@ -34,7 +24,7 @@ SIGNALS: dict[str, dict[str, int]] = {
     "analogies": analogies.FEATURES,
     "candidate's roles": profiles.FEATURES,
     "anchor's roles": profiles.FEATURES,
-    "question": _QUESTION_FEATURES,
+    "self-loops": {"self-loop rate": 100},
     "vectors": dict.fromkeys(("present", "share", "structure", "identity"), 0),
 }
 _SCALES = np.array([scale for group in SIGNALS.values() for scale in group.values()], np.float32)
@@ -42,7 +32,7 @@ _ENDS = np.cumsum([len(group) for group in SIGNALS.values()]).tolist()
 COLUMNS = {
     name: slice(end - len(group), end) for (name, group), end in zip(SIGNALS.items(), _ENDS, strict=True)
 }
-_, _ANALOGIES, _CANDIDATE, _ANCHOR, _QUESTION, VECTOR_COLUMN, NUM_FEATURES = _ENDS
+_, _ANALOGIES, _CANDIDATE, _ANCHOR, _SELF_LOOP, VECTOR_COLUMN, NUM_FEATURES = _ENDS
 _NUM_ANALOGIES, _NUM_PROFILE = analogies.NUM_FEATURES, profiles.NUM_FEATURES
 
 
@@ -65,7 +55,6 @@ def gather_evidence(
     slots, nodes, size, num_stated = candidates
 
     fired, priority = fire_rules(paths, rules, role, role == answer_role, candidates)
-    reached = size[0]
     by_analogy = gather_analogies(adjacency, traits, anchor, role, budget, candidates)
     view = role_view(counts, answer_role)
     _add_popular(counts, view, answer_role, candidates)
@@ -109,13 +98,13 @@ def gather_evidence(
         entities[row], stated[row] = nodes[row_slots[row]], row_slots[row] < num_stated
         for column in range(_NUM_ANALOGIES):
             features[row, _ANALOGIES + column] = by_analogy[row_slots[row], column]
-        features[row, VECTOR_COLUMN - 1] = loop_rate * (entities[row] == anchor)
+        features[row, _SELF_LOOP] = loop_rate * (entities[row] == anchor)
     describe_paths(paths, fired, candidates, row_of_slot, features, int64(0))
     answer_key = role_keys[answer_role]
     describe_profiles(
         adjacency, counts, view, answer_role, answer_key, entities, stated, features, int64(_CANDIDATE)
     )
-    _describe_question(index, anchor, role, reached, stated, features)
+    _describe_anchor(index, anchor, role, stated, features)
     for row in range(rows):
         for column in range(NUM_FEATURES):
             features[row, column] = rough_log2(np.float32(1) + _SCALES[column] * features[row, column])
@@ -135,28 +124,14 @@ def _add_popular(counts: Profiles, view: Floats, answer_role: int, candidates: C
 
 
 @kernel
-def _describe_question(
-    index: Index, anchor: int, role: int, reached: int, stated: Ints, features: Floats
-) -> None:
-    """The columns that are the same for every candidate, except that a stated answer does not count itself."""
-    counts = index.profiles
-    both = np.zeros((2, _NUM_PROFILE + 6), np.float32)
+def _describe_anchor(index: Index, anchor: int, role: int, stated: Ints, features: Floats) -> None:
+    """The same for every candidate, except that a stated answer does not count itself."""
+    adjacency, counts = index.adjacency, index.profiles
+    both = np.zeros((2, _NUM_PROFILE), np.float32)
     nodes, left_out = np.full(2, anchor, np.int32), np.zeros(2, np.int32)
-    left_out[1] = len(answers_of(index.adjacency, anchor, role)) > 0
+    left_out[1] = len(answers_of(adjacency, anchor, role)) > 0
     view = role_view(counts, role)
-    describe_profiles(
-        index.adjacency, counts, view, role, index.role_keys[role], nodes, left_out, both, int64(0)
-    )
-    facts, num_nodes = counts.edges[role], len(counts.signature)
-    anchors, answers = (
-        max(counts.degree_counts[role, -1], 1),
-        max(counts.degree_counts[index.inverse[role], -1], 1),
-    )
-    for row in range(2):
-        both[row, _NUM_PROFILE] = facts
-        both[row, _NUM_PROFILE + 1], both[row, _NUM_PROFILE + 2] = facts / anchors, facts / answers
-        both[row, _NUM_PROFILE + 3], both[row, _NUM_PROFILE + 4] = anchors / num_nodes, answers / num_nodes
-        both[row, _NUM_PROFILE + 5] = reached
+    describe_profiles(adjacency, counts, view, role, index.role_keys[role], nodes, left_out, both, int64(0))
     for row in range(len(features)):
-        for column in range(both.shape[1]):
+        for column in range(_NUM_PROFILE):
             features[row, _ANCHOR + column] = both[stated[row], column]

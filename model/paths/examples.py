@@ -1,19 +1,21 @@
 """Training examples for the ranker: a question's shortlist, thinned to a fixed number of rows."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from kgserve.arrays import Floats, Ints
+from kgserve.arrays import Bools, Floats, Ints
 from kgserve.progress import Progress, silent
 from model.paths.evidence import NUM_FEATURES
 from model.paths.index import Index
+from model.paths.ranker import CONTEXT, Ranker, rank
 from model.questions import Question
 from model.scorers import Vectors, describe
 from model.threads import map_in_threads
 
 ROWS = 48
-_LEADING, _MOST_ANSWERS = 22, 8
+_MOST_ANSWERS, _SAMPLED = 8, 12
 
 
 class Examples(NamedTuple):
@@ -32,8 +34,18 @@ class Examples(NamedTuple):
 
 
 def make_examples(
-    index: Index, vectors: Vectors | None, questions: list[Question], progress: Progress = silent
+    index: Index,
+    vectors: Vectors | None,
+    questions: list[Question],
+    *,
+    judge: Ranker | None = None,
+    spared: Mapping[tuple[int, int], Ints] | None = None,
+    progress: Progress = silent,
 ) -> Examples:
+    """The mistakes that `judge` scores highest are all kept, and the others sampled.
+
+    `spared`: for an anchor and role, candidates to leave out, as neither right nor wrong.
+    """
     examples = Examples(
         np.zeros((len(questions), ROWS, NUM_FEATURES), np.float16),
         np.zeros((len(questions), ROWS), np.float32),
@@ -46,14 +58,16 @@ def make_examples(
     def fill(position: int) -> None:
         question = questions[position]
         entities, features, _, _ = describe(index, vectors, question.anchor, question.role)
+        if spared and (question.anchor, question.role) in spared:
+            left = ~np.isin(entities, spared[question.anchor, question.role])
+            entities, features = entities[left], features[left]
+        score = (
+            -np.arange(len(entities))
+            if judge is None
+            else rank(judge, features, question.role, len(entities))
+        )
         is_right = np.isin(entities, question.answers, kind="sort")
-        later = np.random.default_rng(position).permutation(np.arange(_LEADING, len(entities)))
-        right, wrong = later[is_right[later]], later[~is_right[later]]
-        kept_right = right[:_MOST_ANSWERS]
-        kept_wrong = wrong[: ROWS - _LEADING - len(kept_right)]
-        parts = (np.arange(min(_LEADING, len(entities))), kept_right, kept_wrong)
-        counts = (1, len(right) / max(len(kept_right), 1), len(wrong) / max(len(kept_wrong), 1))
-        rows, stands_for = np.concatenate(parts), np.repeat(counts, [len(part) for part in parts])
+        rows, stands_for = _thin(score, is_right, np.random.default_rng(position))
         examples.features[position, : len(rows)] = features[rows]
         examples.right[position, : len(rows)] = stands_for * is_right[rows]
         examples.wrong[position, : len(rows)] = stands_for * ~is_right[rows]
@@ -61,6 +75,18 @@ def make_examples(
     for done, _ in enumerate(map_in_threads(fill, range(len(questions)))):
         progress("gathering evidence", done / len(questions))
     return examples
+
+
+def _thin(score: Floats | Ints, is_right: Bools, generator: np.random.Generator) -> tuple[Ints, Floats]:
+    """At most `ROWS` rows, and how many each stands for."""
+    later = CONTEXT + np.argsort(-score[CONTEXT:], kind="stable")
+    right, wrong = generator.permutation(later[is_right[later]]), later[~is_right[later]]
+    room = ROWS - CONTEXT - min(len(right), _MOST_ANSWERS) - _SAMPLED
+    strata = [(np.arange(len(score)), CONTEXT), (right, _MOST_ANSWERS), (wrong, room)]
+    strata.append((generator.permutation(wrong[room:]), _SAMPLED))
+    parts = [rows[:count] for rows, count in strata]
+    weights = [1, max(len(right) / _MOST_ANSWERS, 1), 1, max((len(wrong) - room) / _SAMPLED, 1)]
+    return np.concatenate(parts), np.repeat(weights, [len(part) for part in parts])
 
 
 def join_examples(parts: list[Examples]) -> Examples:

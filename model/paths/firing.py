@@ -24,7 +24,7 @@ from model.paths.rules import (
 from model.paths.tables import look_up
 from model.paths.walks import MAX_HOPS, Walk
 
-_BEST = 4
+_BEST = 2
 
 # Each feature with the scale at which it starts to matter: the ranker sees `log2(1 + scale * value)`.
 _OF_RULE = {

@@ -11,9 +11,9 @@ from model.paths.evidence import NUM_FEATURES, VECTOR_COLUMN
 from model.paths.examples import Examples
 from model.paths.ranker import CONTEXT, Ranker
 
-_WIDTH, _SECOND_WIDTH = 128, 64
+_WIDTH, _SECOND_WIDTH = 64, 64
 _BATCH = 64
-_WITHOUT_VECTORS = 0.15
+_WITHOUT_VECTORS = 0.3
 _OPENNESS_WEIGHT = 0.3
 
 

@@ -1,0 +1,69 @@
+"""The ranker trained again without each group of signals.
+
+Needs the examples that `python -m model.bundled.retrain DATA ranker --keep-examples FILE` saves.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import embedded, header, load_split, row
+from model.bundled.corpus import GRAIL, Corpus
+from model.bundled.retrain import RANKER_LEARNING_RATE
+from model.evaluation import shortlist_ranks
+from model.paths.evidence import COLUMNS
+from model.paths.examples import Examples
+from model.paths.ranker import rank
+from model.paths.ranker_training import train_ranker
+from model.questions import hidden_questions
+from model.scorers import Answers, describe
+from model.tensor_files import map_arrays
+from model.threads import map_in_threads
+
+EPOCHS = 2
+
+
+def train_without(path, columns):
+    examples = Examples(**map_arrays(path)[0])  # mapped copy-on-write, so the file stays as it is
+    examples.features[:, :, columns] = 0
+    ranker = train_ranker(examples, epochs=EPOCHS, learning_rate=RANKER_LEARNING_RATE)
+    ranker.first[columns] = 0
+    return ranker
+
+
+def shortlist_mrrs(graph, hidden, rankers):
+    """The shortlist itself is always chosen with all the evidence."""
+    triples = graph.find_triples(hidden.to_frame())
+    with embedded(graph) as result:
+        scorer = result.predictor.scorers["best"]
+
+        def ranks(question):
+            entities, features, stated, count = describe(
+                scorer.index, scorer.vectors, question.anchor, question.role
+            )
+            scores = (rank(ranker, features, question.role, count) for ranker in rankers)
+            return [shortlist_ranks(scorer, question, Answers(entities, s, stated, s, count)) for s in scores]
+
+        found = list(map_in_threads(ranks, hidden_questions(triples[(triples >= 0).all(1)])))
+    return (1 / np.concatenate(found, axis=1)).mean(1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--examples", type=Path, required=True)
+    arguments = parser.parse_args()
+    groups = {"nothing": slice(0, 0)} | COLUMNS
+    rankers = [train_without(arguments.examples, columns) for columns in groups.values()]
+    others = ["ilpc-small", "codex-s", "umls"]
+    results = np.array(
+        [shortlist_mrrs(*load_split(Corpus(arguments.data), name), rankers) for name in GRAIL + others]
+    )
+    header("Without", "GraIL mean", *others)
+    for name, column in zip(groups, results.T, strict=True):
+        row(name, column[: len(GRAIL)].mean(), *column[len(GRAIL) :])
+
+
+if __name__ == "__main__":
+    main()
