@@ -87,7 +87,7 @@ def choose_model(
     for name, path in bundled_models().items():
         candidate = by_name(name, "", Weights.load(path))
         if (coverage := candidate.coverage(graph)) >= _LEAST_COVERAGE:
-            if _advantage(candidate, fallback, indexed, relations, device) > -_SIGNIFICANT:
+            if _advantage(candidate, fallback, indexed, relations, device) >= 0:
                 return by_name(
                     name,
                     f"{preamble}It knows the relations of {coverage:.0%} of the facts.",
@@ -112,9 +112,11 @@ def _objection(earlier: Choice, fit: Fit, graph: Graph, options: EmbedOptions) -
 
 def _advantage(one: Choice, other: Choice, graph: IndexedGraph, relations: list[str], device: str) -> float:
     """By how many standard errors `one` finds hidden facts better than `other`, before any training."""
+    if not one.known.any():
+        return 0.0
     generator = np.random.default_rng(0)
     task = hiding_task(training_regions(graph, generator, count=1)[0], generator)
-    if not one.known.any() or len(task.questions) < 2:
+    if len(task.questions) < 2:
         return 0.0
     first, second = (
         np.log(Trainer(each.start(relations), device).reciprocal_ranks(task)) for each in (one, other)

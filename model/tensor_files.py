@@ -25,7 +25,11 @@ def to_bytes(arrays: Mapping[str, np.typing.NDArray[Any]], header: str) -> bytes
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.typing.NDArray[Any]], header: str) -> None:
+    # The library makes its file private, and a gateway may run as another user than the worker.
+    path.touch()
+    mode = path.stat().st_mode
     safetensors.numpy.save_file(_contiguous(arrays), path, {"kgserve": header})
+    path.chmod(mode)
 
 
 def map_arrays(source: Path | bytes) -> tuple[Arrays, str]:

@@ -18,7 +18,7 @@ from model.threads import map_in_threads
 _WORK = 200_000_000
 _MAX_STARTS = 40_000
 _MAX_RULES = 4_000_000
-_CHUNKS = 16
+_CHUNKS, _MOST_HITS = 16, 4_000_000
 
 # Columns of `Rules.counts`. An anchor is an entity that a walk starts from.
 SUPPORT = 0  # pairs that the body and the role both join
@@ -55,13 +55,14 @@ def count_rules(
     starts = _sample_starts(adjacency, min(_WORK // budget, _MAX_STARTS))
     chunks = [starts[chunk::_CHUNKS].copy() for chunk in range(_CHUNKS)]
 
-    def tally(chunk: Ints) -> pl.DataFrame:
-        hits = _supporting_pairs(adjacency, role_keys, chunk, budget)
+    def tally(chunk: int) -> pl.DataFrame:
+        hits, walked = _supporting_pairs(adjacency, role_keys, chunks[chunk], budget)
+        chunks[chunk] = chunks[chunk][:walked]
         columns = pl.DataFrame(dict(zip(("key", "reverse", "role"), hits.T, strict=True)))
         return columns.group_by("key", "role").agg(pl.first("reverse"), support=pl.len())
 
     tallies = []
-    for found in map_in_threads(tally, chunks):
+    for found in map_in_threads(tally, range(_CHUNKS)):
         tallies.append(found)
         progress("counting rules", len(tallies) / _CHUNKS / 2)
     table = pl.concat(tallies).group_by("key", "role").agg(pl.first("reverse"), pl.sum("support"))
@@ -125,24 +126,31 @@ def _links(adjacency: Adjacency, start: int) -> tuple[Ints, Ints, Ints, Ints]:
 
 
 @kernel
-def _supporting_pairs(adjacency: Adjacency, role_keys: Hashes, starts: Ints, budget: int) -> Hashes:
-    """`[n, 3]`: a body's key, its reverse key and a role, for each pair that body and role both join."""
+def _supporting_pairs(
+    adjacency: Adjacency, role_keys: Hashes, starts: Ints, budget: int
+) -> tuple[Hashes, int]:
+    """`[n, 3]`: a body's key, its reverse key and a role, for each pair that body and role both join.
+
+    Also how many of the starts were walked: where very many relations join each pair, the first few fill the table.
+    """
     hits = np.empty((1 << 12, 3), np.uint64)
-    count = 0
-    for start in starts:
+    count = walked = 0
+    while walked < len(starts) and count < _MOST_HITS:
+        start = starts[walked]
+        walked += 1
         paths = walk(adjacency, role_keys, start, budget)
         positions, members, roles, earlier = _links(adjacency, start)
         for body in range(1, len(paths.key)):
             for end in range(paths.end_start[body], paths.end_start[body + 1]):
                 link = position_in(positions, members, 0, len(members), paths.end_node[end])
-                while link >= 0:
+                while link >= 0 and count < 2 * _MOST_HITS:
                     if count == len(hits):
                         hits = np.concatenate((hits, hits))
                     hits[count, 0], hits[count, 1] = paths.key[body], paths.reverse_key[body]
                     hits[count, 2] = roles[link]
                     count += 1
                     link = earlier[link]
-    return hits[:count]
+    return hits[:count], walked
 
 
 @kernel

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -22,7 +24,7 @@ def test_a_walked_subgraph_is_induced(random_graph, seed):
     graph = IndexedGraph.of(random_graph(seed, entities=500, triples=900))
     entities, starts, triples = walk_subgraphs(graph.adjacency, 3, 2, 10, stream(np.random.default_rng(seed)))
 
-    for first, last in zip(starts, starts[1:], strict=False):
+    for first, last in pairwise(starts):
         members = set(entities[first:last].tolist())
         found = {(entities[h], r, entities[t]) for h, r, t in triples if first <= h < last}
         assert len(members) == last - first
