@@ -85,6 +85,15 @@ class Graph:
 
 
 def canonical(triples: Ints) -> Ints:
-    """`[n, 3]` indexed triples, sorted and without repeats."""
-    frame = pl.from_numpy(triples, schema=list(COLUMNS), orient="row").unique().sort(COLUMNS)
-    return np.array(frame.to_numpy(), dtype=np.int32, order="C")
+    """`[n, 3]` indexed triples, none negative, sorted and without repeats."""
+    heads, relations, tails = (int(column.max(initial=0)) + 1 for column in triples.T)
+    if heads * relations * tails >= 2**63:
+        return np.unique(triples, axis=0).astype(np.int32)
+    # Sorting one number for each triple is several times quicker than sorting rows.
+    keys = (triples[:, 0].astype(np.int64) * relations + triples[:, 1]) * tails + triples[:, 2]
+    keys.sort()
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    result = np.empty((len(keys), 3), np.int32)
+    np.divmod(keys, tails, out=(keys, result[:, 2]), casting="unsafe")
+    np.divmod(keys, relations, out=(result[:, 0], result[:, 1]), casting="unsafe")
+    return result

@@ -1,13 +1,15 @@
 """Embedding a version of a graph as a new snapshot."""
 
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from kgserve.store.graphs import same_graph
-from kgserve.store.records import Snapshot
+from kgserve.store.records import GraphRecord, Snapshot
 from model.embedding import embed_graph
 from model.morse.weights import read_card
 from model.options import EmbedOptions
+from model.results import EmbedSummary
 from model.snapshot import WEIGHTS
 from worker.kinds.context import Context
 
@@ -40,17 +42,24 @@ def _make_snapshot(context: Context, previous: Snapshot | None) -> Snapshot:
             progress=context.progress,
         )
         context.commit()
-        aliases = {"given": job.options.get("model"), "previous": previous.model if previous else None}
-        model = started_from = aliases.get(summary.started_from) or summary.started_from
-        if summary.trained:
-            model = f"{bound.id[:40]}-{job.id}"
-            card = read_card(folder / WEIGHTS).model_dump(mode="json")
-            tenant.models.add(model, folder / WEIGHTS, card, job=job.id, automatic=True)
-        return tenant.graphs.add_snapshot(
-            bound,
-            folder,
-            job=job.id,
-            model=model,
-            summary=summary.model_dump(mode="json") | {"started_from": started_from},
-            keep=context.settings.keep_snapshots,
-        )
+        return publish_snapshot(context, bound, folder, summary, previous)
+
+
+def publish_snapshot(
+    context: Context,
+    graph: GraphRecord,
+    folder: Path,
+    summary: EmbedSummary,
+    previous: Snapshot | None = None,
+) -> Snapshot:
+    """Store what `embed_graph` wrote into a scratch folder, and its weights as a model if they are new."""
+    job, tenant = context.job, context.tenant
+    aliases = {"given": job.options.get("model"), "previous": previous.model if previous else None}
+    model = started_from = aliases.get(summary.started_from) or summary.started_from
+    if summary.trained:
+        model = f"{graph.id[:40]}-{job.id}"
+        card = read_card(folder / WEIGHTS).model_dump(mode="json")
+        tenant.models.add(model, folder / WEIGHTS, card, job=job.id, automatic=True)
+    described = summary.model_dump(mode="json") | {"started_from": started_from}
+    keep = context.settings.keep_snapshots
+    return tenant.graphs.add_snapshot(graph, folder, job=job.id, model=model, summary=described, keep=keep)
