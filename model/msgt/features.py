@@ -53,7 +53,12 @@ def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = sile
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InvalidInput("The option text needs the extra: pip install 'kgserve[text]'.") from None
-    encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)
+    try:
+        encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)
+    except OSError as error:
+        raise InvalidInput(
+            "The text model could not be loaded. Let the worker reach huggingface.co, or set KGSERVE_TEXT_MODEL."
+        ) from error
     parts = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         progress("encoding text", start / len(texts))

@@ -85,7 +85,7 @@ def _entries(graphs: Graphs, graph: int, facts: Ints, generator: np.random.Gener
     column = generator.integers(3, size=len(rows))
     # Half of the replaced parts come from other facts, so that popularity alone does not tell them apart.
     borrowed = facts[generator.integers(len(facts), size=len(rows)), column]
-    uniform = generator.integers(*graphs.starts[graph : graph + 2], size=len(rows))
+    uniform = generator.integers(graphs.starts[graph], graphs.starts[graph + 1], size=len(rows))
     wrong[rows, column] = np.where((rows & 1 == 1) | (column == 1), borrowed, uniform)
     wrong = wrong[(wrong != chosen.repeat(_NEGATIVES, 0)).any(1)]
     stated = are_stated(graphs.messages.adjacency, wrong.astype(np.int32))

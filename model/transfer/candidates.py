@@ -96,7 +96,8 @@ def find_candidates(world: World, generator: np.random.Generator, progress: Prog
     folds = (generator.permutation(rows) % FOLDS)[np.minimum(rows, target.mirror_rows)]
     facts = pl.from_numpy(target.triples, schema=list(COLUMNS), orient="row")
     scope = Scope(facts, np.arange(target.num_entities) < len(world.members[TARGET]), world.eligible)
-    gains, all_rules, all_firings = np.zeros(len(world.graphs)), [], []
+    gains, all_firings = np.zeros(len(world.graphs)), []
+    all_rules: list[pl.DataFrame] = []
     for graph, indexed in enumerate(world.indexed):
         progress("finding candidates", graph / len(gains))
         paths = walk(indexed, scope)

@@ -64,7 +64,8 @@ def _meeting_edges(start: Ints, usable: Bools, budget: int) -> tuple[Ints, Ints]
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """The runs `start, ..., start + size - 1`, end to end."""
-    return np.arange(sizes.sum()) + (starts - np.cumsum(sizes) + sizes).repeat(sizes)
+    runs: Ints = np.arange(sizes.sum()) + (starts - np.cumsum(sizes) + sizes).repeat(sizes)
+    return runs
 
 
 def inside(paths: pl.DataFrame, scope: Scope) -> pl.DataFrame:

@@ -39,6 +39,6 @@ def test_a_cancelled_transfer_leaves_nothing(context):
 
 
 def test_a_graph_that_took_the_output_id_meanwhile_is_kept(context):
-    theirs = context.tenant.graphs.put("out", Graph.from_triples(["arb"]), {}, lambda _: None)
+    theirs = context.tenant.graphs.put("out", Graph.from_triples([("a", "r", "b")]), {}, lambda _: None)
     assert run_job(context).error.code == "conflict"
     assert context.tenant.graphs.get("out") == theirs
