@@ -5,7 +5,7 @@ import resource
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import islice, permutations
 from pathlib import Path
 
 import numpy as np
@@ -113,11 +113,12 @@ def baselines(setting, world):
     }
 
 
-def measure(setting, maturity, seed, *, ablations=False):
-    """F1 by method. The rows share one selector, and take the same steps as `transfer`."""
+def measure(setting, maturity, seed):
+    """Each method and its F1, as it is asked for. They share one selector, and take the steps of `transfer`."""
     world = setting.align(setting.young(maturity, seed))
+    yield from baselines(setting, world).items()
     selection, options = Selection(world, seed), TransferOptions(maturity=maturity, seed=seed)
-    alone, results = options.model_copy(update={"method": "msgt"}), baselines(setting, world)
+    alone = options.model_copy(update={"method": "msgt"})
 
     def trained(**variant):
         weights = Weights.load(bundled_models()[GENERAL])
@@ -128,20 +129,19 @@ def measure(setting, maturity, seed, *, ablations=False):
         return setting.f1(world.graphs[TARGET].to_frame(), world.to_frame(added))
 
     msgt = trained()
-    if ablations:
-        results["Intra-graph only"] = f1(trained(cross_graph=False), alone)
-        results["Union-graph GNN"] = f1(trained(cross_graph=False, union=True), alone)
-        results["MSGT-GNN alone"] = f1(msgt, alone)
-        results["Default without MSGT-GNN"] = f1(None, options)
-    results["Default"] = f1(msgt, options)
-    results["Default, maturity not given"] = f1(msgt, TransferOptions(seed=seed))
-    return results
+    yield "Default", f1(msgt, options)
+    yield "MSGT-GNN alone", f1(msgt, alone)
+    yield "Default, maturity not given", f1(msgt, TransferOptions(seed=seed))
+    yield "Default without MSGT-GNN", f1(None, options)
+    yield "Intra-graph only", f1(trained(cross_graph=False), alone)
+    yield "Union-graph GNN", f1(trained(cross_graph=False, union=True), alone)
 
 
-def over_seeds(setting, maturity, **options):
+def over_seeds(setting, maturity, methods=None):
+    """For the first `methods`, or all."""
     results = defaultdict(list)
     for seed in SEEDS:
-        for method, f1 in measure(setting, maturity, seed, **options).items():
+        for method, f1 in islice(measure(setting, maturity, seed), methods):
             results[method].append(f1)
     return results
 
@@ -149,7 +149,7 @@ def over_seeds(setting, maturity, **options):
 def headline(corpus):
     for setting in [*headline_settings(corpus), aminer(corpus)]:
         header(f"{setting.name}, maturity {MATURITY}", "Mean F1", *(f"Seed {seed}" for seed in SEEDS))
-        for method, f1s in over_seeds(setting, MATURITY, ablations=True).items():
+        for method, f1s in over_seeds(setting, MATURITY).items():
             row(method, np.mean(f1s), *f1s)
 
 
@@ -159,7 +159,7 @@ def maturity(corpus):
 
     settings, figure = [aminer(corpus), *headline_settings(corpus)], Figure((11, 3.6), layout="constrained")
     for setting, axes in zip(settings, figure.subplots(1, len(settings), sharey=True), strict=True):
-        results = [over_seeds(setting, each) for each in MATURITIES]
+        results = [over_seeds(setting, each, methods=6) for each in MATURITIES]
         header(setting.name, *(f"{each}" for each in MATURITIES))
         for method in results[0]:
             means = [np.mean(each[method]) for each in results]
@@ -167,7 +167,7 @@ def maturity(corpus):
             axes.plot(MATURITIES, means, marker="o", label=method)
         axes.set(title=setting.name, xlabel="Maturity", xticks=MATURITIES)
     figure.axes[0].set_ylabel("F1")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(Path("transfer-maturity.svg"), metadata={"Date": None})
 
 

@@ -48,7 +48,7 @@ class Local:
         if output.exists() and (output.is_dir() if format else output.is_file() or any(output.iterdir())):
             raise InvalidInput(f"{output} is in the way. Choose another --output.")
         graph = self._read(file)
-        with _staged(output, inputs=[file]) as staged, tempfile.TemporaryDirectory() as scratch:
+        with staged_output(output, inputs=[file]) as staged, tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "snapshot" if format else staged
             folder.mkdir()
             summary = self._embed(graph, folder, previous=file if file.is_dir() else None)
@@ -86,7 +86,7 @@ class Local:
         from model.devices import resolve_device
         from model.morse.metatrain import meta_train
 
-        with _staged(output, inputs=sources) as staged:
+        with staged_output(output, inputs=sources) as staged:
             device = resolve_device(self.options["device"])
             card = meta_train(graphs, staged, options=options, device=device, progress=self.progress)
         return {"output": str(output), **card.model_dump(mode="json")}
@@ -161,7 +161,7 @@ class Local:
 
 
 @contextmanager
-def _staged(output: Path, *, inputs: list[Path]) -> Iterator[Path]:
+def staged_output(output: Path, *, inputs: list[Path]) -> Iterator[Path]:
     """A path that becomes `output` when the block ends well, so that a failure spoils no earlier file."""
     if output.exists() and any(output.samefile(file) for file in inputs):
         raise InvalidInput(f"{output} is an input. Choose another --output.")

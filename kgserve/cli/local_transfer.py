@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kgserve.cli.local import Local, _staged
+from kgserve.cli.local import Local, staged_output
 from kgserve.errors import InvalidInput
 from kgserve.files import write_graph, write_sheet
 from kgserve.files.attributes import read_attributes
@@ -31,7 +31,8 @@ class LocalTransfer(Local):
         inputs = [*files, *(each[0] for each in scoped), *filter(None, [features, model])]
         with ExitStack() as stack:
             staged = {
-                name: stack.enter_context(_staged(path, inputs=inputs)) for name, path in outputs.items()
+                name: stack.enter_context(staged_output(path, inputs=inputs))
+                for name, path in outputs.items()
             }
             graphs = {ids[target.resolve()]: self._read(target)}
             graphs |= {ids[source.resolve()]: self._read(source, symmetric=()) for source in sources}

@@ -1,7 +1,8 @@
 """A tenant's job records.
 
 `open/<id>` is a job that has not ended; `ended/<id>` is the same with its outcome, and being create-only it
-ends a job once. `work/<id>/` holds attempts, the checkpoint and the verdict; `links/<id>` a job's links.
+ends a job once. `work/<id>/` holds attempts, the checkpoint and the verdict; `links/<id>` and
+`vectors/<id>` hold what a job found.
 """
 
 import hashlib
@@ -71,6 +72,12 @@ class Jobs:
     def save_links(self, id: str, lines: bytes) -> None:
         self._blobs.write(self._key("links", id), lines)
 
+    def vectors(self, id: str) -> bytes | None:
+        return self._blobs.read(self._key("vectors", id))
+
+    def save_vectors(self, id: str, npz: bytes) -> None:
+        self._blobs.write(self._key("vectors", id), npz)
+
     def commit(self, id: str) -> None:
         """Win the right to publish a job's results, after which it cannot be stopped, or raise `Stopped`."""
         if not self._decide(id, b"publish") or self.get(id).outcome:
@@ -109,7 +116,7 @@ class Jobs:
         worked_on = from_segments(self._blobs.folders(f"{self._prefix}/work"))
         for id in set(worked_on) - set(self.open_ids()):
             self._blobs.remove_tree(self._key("work", id))
-        for part in ("ended", "links", "keys"):
+        for part in ("ended", "links", "vectors", "keys"):
             for name, written in self._blobs.files(f"{self._prefix}/{part}").items():
                 if written < before:
                     self._blobs.remove(f"{self._prefix}/{part}/{name}")

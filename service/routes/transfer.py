@@ -41,11 +41,7 @@ async def get_vectors(call: Call, id: Id) -> Response:
     if job.kind != "transfer":
         raise NotFound(f"The job {id!r} is of the kind {job.kind!r}; only a transfer has vectors.")
     succeeded = job.outcome and job.outcome.status == "succeeded"
-    stored = (
-        await call.gateway.in_turn(call.tenant, call.tenant.jobs.links, f"{id}.vectors")
-        if succeeded
-        else None
-    )
+    stored = await call.gateway.in_turn(call.tenant, call.tenant.jobs.vectors, id) if succeeded else None
     if stored is None:
         raise Conflict(f"The job {id!r} has no vectors unless it has succeeded. See GET /jobs/{id}?wait=30.")
     return download([stored], f"msgt-{id}", "npz")

@@ -74,6 +74,10 @@ class JobList(BaseModel):
 
 class RankedLink(Link):
     rank: int
+    sources: list[str] | None = Field(
+        default=None, description="Of a transfer: those that state or imply it."
+    )
+    stated_by: list[str] | None = None
 
 
 class JobLinks(BaseModel):

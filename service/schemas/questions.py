@@ -91,6 +91,7 @@ class Explanation(BaseModel):
     rule: str
     support: int
     confidence: float
+    graph: str | None = Field(default=None, description="Of a transfer: the graph that has the path.")
 
 
 class Link(BaseModel):

@@ -6,16 +6,14 @@ from typing import Any
 from kgserve.errors import Conflict
 from kgserve.files import check_limits
 from kgserve.progress import portion
-from kgserve.store.records import GraphRecord, Snapshot
+from kgserve.store.records import GraphRecord
 from model.embedding import embed_graph
-from model.morse.weights import read_card
 from model.options import EmbedOptions
-from model.results import EmbedSummary
-from model.snapshot import WEIGHTS
 from model.transfer import completion
 from model.transfer.alignment import Alignment
 from model.transfer.options import TransferOptions
 from worker.kinds.context import Context
+from worker.kinds.embed import publish_snapshot
 
 _TRANSFER_SHARE = 0.6
 
@@ -44,11 +42,11 @@ def transfer(context: Context) -> dict[str, Any]:
         )
         context.commit()
         links = context.save_links(done.links)
-        context.tenant.jobs.save_links(f"{job.id}.vectors", b"".join(done.vectors_npz()))
+        context.tenant.jobs.save_vectors(job.id, b"".join(done.vectors_npz()))
         record = record or graphs.put(output, done.graph, {"transfer": job.id}, check_free)
         if done.labels is not None:
             graphs.put_labels(output, done.labels, if_match=None)
-        snapshot = _publish(context, record, folder, summary)
+        snapshot = publish_snapshot(context, record, folder, summary)
     return {
         "output": output,
         **done.summary.model_dump(mode="json"),
@@ -77,15 +75,3 @@ def _complete(context: Context, weights: Path | None) -> completion.Completion:
         device=context.device,
         progress=portion(context.progress, 0, _TRANSFER_SHARE),
     )
-
-
-def _publish(context: Context, output: GraphRecord, folder: Path, summary: EmbedSummary) -> Snapshot:
-    job, tenant = context.job, context.tenant
-    model = started_from = job.options["model"] or summary.started_from
-    if summary.trained:
-        model = f"{output.id[:40]}-{job.id}"
-        card = read_card(folder / WEIGHTS).model_dump(mode="json")
-        tenant.models.add(model, folder / WEIGHTS, card, job=job.id, automatic=True)
-    described = summary.model_dump(mode="json") | {"started_from": started_from}
-    keep = context.settings.keep_snapshots
-    return tenant.graphs.add_snapshot(output, folder, job=job.id, model=model, summary=described, keep=keep)
