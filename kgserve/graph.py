@@ -34,13 +34,9 @@ class Graph:
         """Index the text columns `head`, `relation` and `tail`."""
         if frame.is_empty():
             raise InvalidInput("A graph needs at least one triple.")
-        entities = pl.concat([frame["head"].unique(), frame["tail"].unique()]).unique().sort().rename("name")
-        relations = frame["relation"].unique().sort().rename("name")
-        indexed = frame.select(
-            pl.col("head", "tail").cast(pl.Enum(entities)).to_physical().cast(pl.Int32),
-            pl.col("relation").cast(pl.Enum(relations)).to_physical().cast(pl.Int32),
-        )
-        triples = canonical(indexed.select(COLUMNS).to_numpy())
+        entities, (heads, tails) = _number(frame.select("head", "tail"))
+        relations, (kinds,) = _number(frame.select("relation"))
+        triples = canonical(np.column_stack([heads, kinds, tails]))
         both_ways = tuple(sorted(set(symmetric)))
         return cls(Names("entity", entities), Names("relation", relations), triples, both_ways)
 
@@ -82,6 +78,18 @@ class Graph:
             np.asarray(np.load(folder / "triples.npy", mmap_mode="c")),
             tuple(json.loads((folder / "symmetric.json").read_text())),
         )
+
+
+def _number(columns: pl.DataFrame) -> tuple[pl.Series, list[Ints]]:
+    """The distinct names of all the columns in order, and each column as positions among them."""
+    # Categories of their own hash each name once, and are freed with the last column that uses them.
+    categories = pl.Categories.random()
+    coded = columns.select(pl.all().cast(pl.Categorical(categories)))
+    names = categories.to_series().rename("name")
+    order = names.arg_sort().to_numpy()
+    positions = np.empty(len(names), np.int32)
+    positions[order] = np.arange(len(names))
+    return names.gather(order), [positions[column.to_physical().to_numpy()] for column in coded]
 
 
 def canonical(triples: Ints) -> Ints:
