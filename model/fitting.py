@@ -23,7 +23,7 @@ from model.threads import map_in_threads
 
 # In hidden facts. Fewer than the first say little about quality, and tuning on fewer than the second harms.
 LEAST_TO_MEASURE, _LEAST_TO_TUNE = 20, 1500
-_CHECKED, _TUNED = 800, 6000
+_CHECKED, _TUNED = 800, 4000
 # Scoring by vectors visits every entity, so its questions are limited to this many visits.
 _VECTOR_WORK = 200_000_000
 
