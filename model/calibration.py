@@ -21,6 +21,8 @@ _ANSWER_GROWTH, _LINK_FACTOR = 13, 3
 
 _MOST_SHARE = 0.999
 _FLOOR = -5.0
+# No hold-out is large enough to show more.
+_CERTAINTY = 0.995
 
 # Three logistic models: of being the answer that the question was drawn for, of being another hidden answer to
 # it, and of being hidden whatever the question. Their terms: the log-odds of a candidate's share of the question's
@@ -116,7 +118,7 @@ def _probabilities(
         other = chance[_OTHER] / left
         as_answer[row] = min(chance[_DRAWN] + left * _saturate(other * (1 + _ANSWER_GROWTH * other)), 1)
         as_link[row] = _saturate(_LINK_FACTOR * chance[_HIDDEN])
-    return as_answer, as_link
+    return _CERTAINTY * as_answer, _CERTAINTY * as_link
 
 
 def _rows(question: Question, answers: Answers, floor: float) -> tuple[Floats, Ints, Floats, Floats]:
