@@ -93,5 +93,7 @@ def _with_mirrors(world: World, triples: Ints) -> tuple[Ints, Ints]:
     """Positions in `triples`, and the triples to add: both ways where the target itself states both."""
     target, (head, relation, tail) = world.graphs[TARGET], triples.T
     declared = np.isin(relation, target.relations.find_all(target.symmetric))
-    mirrored = np.flatnonzero(world.indexed[TARGET].two_way[relation] & ~declared & (head != tail))
+    # Self-loops are their own mirrors, and say nothing of the relation.
+    shown = np.isin(relation, target.triples[target.triples[:, 0] != target.triples[:, 2], 1])
+    mirrored = np.flatnonzero(world.indexed[TARGET].two_way[relation] & shown & ~declared & (head != tail))
     return np.append(np.arange(len(triples)), mirrored), np.concatenate([triples, triples[mirrored, ::-1]])

@@ -97,6 +97,11 @@ def test_a_two_way_fact_is_added_as_the_target_states_its_own(declared):
     assert f1({min(triple, triple[::-1]) for triple in output}, truth) > 0.9
 
 
+def test_a_self_loop_does_not_make_a_relation_two_way():
+    source = [("a", "r", "a"), ("a", "r", "b")]
+    assert facts(run(source[:1], options={"min_probability": 0}, source=source)) == source
+
+
 @pytest.mark.parametrize(("maturity", "origin"), [(0.3, "default"), (0.8, "estimated"), (1, "estimated")])
 def test_an_unknown_maturity_does_no_harm(maturity, origin):
     target = young(TRUTH, maturity)
