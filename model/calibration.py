@@ -17,19 +17,19 @@ from model.scorers import Answers
 
 # Chosen on training graphs from which a further tenth to fifth of the facts had been removed. The nearer a chance
 # is to the most that a hold-out can show, the more it understates.
-_ANSWER_GROWTH, _LINK_FACTOR = 13, 3
+_ANSWER_GROWTH, _LINK_FACTOR = 17, 3
 
 _MOST_SHARE = 0.999
 _FLOOR = -5.0
 # No hold-out is large enough to show more.
 _CERTAINTY = 0.995
 
-# Three logistic models: of being the answer that the question was drawn for, of being another hidden answer to
-# it, and of being hidden whatever the question. Their terms: the log-odds of a candidate's share of the question's
-# total, below and above even; the log of that total; a constant.
+# Three logistic models: of being the answer that the question was drawn for; if not, of being another hidden
+# answer to it; and of being hidden whatever the question. Their terms: the log-odds of a candidate's share of the
+# question's total, below and above even; the log of that total; a constant.
 _DRAWN, _OTHER, _HIDDEN = range(3)
 _TERMS = 4
-_PRIORS = np.array([[1.0, 1.0, 0.0, 0.0], [1.0, 0.1, 0.5, -2.0], [1.0, 0.3, 1.0, -1.0]])
+_PRIORS = np.array([[1.0, 1.0, 0.0, 0.0], [1.0, 0.1, 0.5, -2.5], [1.0, 0.3, 1.0, -1.0]])
 _STRENGTH = np.array([8.0, 8.0, 8.0, 2.0])
 _ROLE_STRENGTH = 8.0
 
@@ -114,9 +114,8 @@ def _probabilities(
             for term in range(_TERMS):
                 logit += weights[model, term] * terms[row, term]
             chance[model] = 1 / (1 + np.exp(-logit))
-        left = max(1 - chance[_DRAWN], 1e-9)
-        other = chance[_OTHER] / left
-        as_answer[row] = min(chance[_DRAWN] + left * _saturate(other * (1 + _ANSWER_GROWTH * other)), 1)
+        other = _saturate(chance[_OTHER] * (1 + _ANSWER_GROWTH * chance[_OTHER]))
+        as_answer[row] = chance[_DRAWN] + (1 - chance[_DRAWN]) * other
         as_link[row] = _saturate(_LINK_FACTOR * chance[_HIDDEN])
     return _CERTAINTY * as_answer, _CERTAINTY * as_link
 
@@ -124,12 +123,13 @@ def _probabilities(
 def _rows(question: Question, answers: Answers, floor: float) -> tuple[Floats, Ints, Floats, Floats]:
     """For each candidate: its terms and role, and `[3]` its label and importance in each model."""
     count, hidden = len(answers.entities), max(len(question.answers), 1)
-    labels = np.outer(np.isin(answers.entities, question.answers), [1 / hidden, 1 - 1 / hidden, 1])
+    labels = np.outer(np.isin(answers.entities, question.answers), [1 / hidden, hidden > 1, 1])
     # Undo the sampling, which favours questions with answers, and the more so the more they have.
     as_asked = question.draws / hidden
     as_any = as_asked * np.exp(-max(question.log_bias, -3)) if question.draws else 1
     # The first candidates weigh most, since theirs are the probabilities that people act on.
     importance = np.outer(1 / np.arange(1, count + 1), [as_asked, as_asked, as_any])
+    importance[:, _OTHER] *= 1 - labels[:, _DRAWN]
     return _terms(answers.score, answers.log_total, floor), np.full(count, question.role), labels, importance
 
 

@@ -9,6 +9,7 @@ from kgserve.arrays import Bools
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from model.bundled import GENERAL, bundled_models
+from model.history import History
 from model.indexed import IndexedGraph
 from model.morse.architecture import Architecture
 from model.morse.tasks import hiding_task, training_regions
@@ -48,7 +49,7 @@ def choose_model(
     indexed: IndexedGraph,
     options: EmbedOptions,
     model: Path | None,
-    previous: tuple[Path, Fit] | None,
+    history: History | None,
     device: str,
 ) -> Choice:
     relations = graph.relations.series.to_list()
@@ -72,9 +73,16 @@ def choose_model(
         return given
 
     preamble = ""
-    if previous is not None and not options.refit:
-        earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", Weights.load(previous[0]))
-        objection = _objection(earlier, previous[1], graph, options)
+    if history is not None:
+        earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", history.weights)
+        objection = _objection(earlier, history.snapshot.fit, graph, options)
+        if objection is None and history.surviving < 0.5:
+            advantage = _advantage(earlier, unmatched(earlier, ""), indexed, relations, device)
+            objection = (
+                "most facts were replaced, and it does not fit the new ones"
+                if advantage < _SIGNIFICANT
+                else None
+            )
         if objection is None:
             return earlier
         preamble = f"The earlier model is not kept: {objection}. "

@@ -4,13 +4,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from kgserve.arrays import Bools
 from kgserve.graph import Graph
 from kgserve.progress import Progress, portion, silent
 from model.choosing import PREVIOUS, Choice, choose_model
 from model.fitting import LEAST_TO_MEASURE, fit_predictor
-from model.hashing import hash_triples
+from model.history import History
 from model.indexed import IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.network import compute_vectors
@@ -40,21 +39,21 @@ def embed_graph(
     """Write a snapshot into `folder`. `model` is a weights file, and `previous` the graph's latest snapshot."""
     progress("choosing a model", 0)
     indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
-    earlier = None if previous is None else Snapshot.open(previous)
-    history = (previous / WEIGHTS, earlier.fit) if previous and earlier else None
+    history = History.open(previous, indexed) if previous and not model and not options.refit else None
     choice = choose_model(graph, indexed, options, model, history, device)
-    continued = earlier if choice.name == PREVIOUS else None
-    seed = continued.fit.seed if continued else options.seed or 0
+    history = history if choice.name == PREVIOUS else None
+    seed = history.snapshot.fit.seed if history else options.seed or 0
+    # A relation that was there before keeps its row even if it was never learnt, or old vectors would move.
+    only = history.new_relations & ~choice.known if history and options.epochs is None else None
     stored, weights = _train(
-        choice, indexed, relations, options.epochs, seed, device, portion(progress, 0, 0.4)
+        choice, indexed, relations, options.epochs, only, seed, device, portion(progress, 0, 0.4)
     )
 
-    snapshot = None
-    if continued and stored is choice.weights:
-        snapshot = _refresh(continued, graph, indexed, weights, device)
-    if snapshot is None:
+    if history and stored is choice.weights and _is_small(history, graph):
+        snapshot = _refresh(history, graph, indexed, weights, device)
+    else:
         snapshot = _fit(graph, indexed, weights, device, portion(progress, 0.4, 1))
-    learnt_from = continued.fit.learnt_from if continued else 0
+    learnt_from = history.snapshot.fit.learnt_from if history else 0
     if model is None and stored.card.space != choice.weights.card.space:
         learnt_from = len(graph.triples)
     snapshot = replace(
@@ -86,18 +85,18 @@ def _train(
     graph: IndexedGraph,
     relations: list[str],
     epochs: int | None,
+    only: Bools | None,
     seed: int,
     device: str,
     progress: Progress,
 ) -> tuple[Weights, Weights]:
     """The model to store, and the same with just the graph's relations. Training never sees the hold-out."""
-    start, is_earlier = choice.start(relations), choice.name == PREVIOUS
-    if epochs == 0 or (is_earlier and epochs is None and choice.known.all()):
+    start = choice.start(relations)
+    if epochs == 0 or (only is not None and not only.any()):
         if choice.known.sum() == (choice.weights.positions(relations) >= 0).sum():
             return choice.weights, start
         start = start.trained(start.arrays)  # with rows set aside it is another model, in another space
         return start, start
-    only = ~choice.known if is_earlier and epochs is None else None
     weights = adapt(
         start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress
     )
@@ -127,23 +126,22 @@ def _fit(graph: Graph, indexed: IndexedGraph, weights: Weights, device: str, pro
     )
 
 
+def _is_small(history: History, graph: Graph) -> bool:
+    earlier = history.snapshot
+    same_relations = earlier.graph.relations.series.equals(graph.relations.series)
+    return same_relations and earlier.fit.drift + history.change <= _MOST_DRIFT
+
+
 def _refresh(
-    earlier: Snapshot, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str
-) -> Snapshot | None:
-    """After a small change, the forward pass and the cheap counts; None after a larger one."""
-    before = IndexedGraph.of(earlier.graph)
-    if not np.array_equal(before.relation_hashes, indexed.relation_hashes):
-        return None
-    old, new = (
-        hash_triples(each.triples, each.entity_hashes, each.relation_hashes, 0) for each in (before, indexed)
-    )
-    drift = earlier.fit.drift + len(np.setxor1d(old, new, assume_unique=True)) / len(new)
-    if drift > _MOST_DRIFT:
-        return None
+    history: History, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str
+) -> Snapshot:
+    """Just the forward pass and the cheap counts."""
+    earlier = history.snapshot
     vectors, role_vectors = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device)
     index = build_index(indexed, earlier=earlier.tables.index)
     tables = earlier.tables._replace(vectors=vectors, role_vectors=role_vectors, index=index)
-    return Snapshot(graph, weights.architecture, tables, earlier.fit.model_copy(update={"drift": drift}))
+    fit = earlier.fit.model_copy(update={"drift": earlier.fit.drift + history.change})
+    return Snapshot(graph, weights.architecture, tables, fit)
 
 
 def _quality(fit: Fit) -> Quality:

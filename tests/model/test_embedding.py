@@ -131,3 +131,20 @@ def test_a_graph_too_small_to_learn_from_still_answers(embed, facts):
     assert np.isfinite(anomalies(predictor, k=5).links.score).all()
     with pytest.raises(InvalidInput, match="too small"):
         hold_out_evaluation(folder, "best")
+
+
+def test_an_earlier_model_outlasts_new_entities_but_not_new_meanings(towns, town_facts, embed):
+    others = town_facts(seed=5, prefix="x")
+    relations = towns[1].graph.relations.series.to_list()
+    rename = dict(zip(relations, relations[1:] + relations[:1], strict=True))
+    shuffled = [(head, rename[relation], tail) for head, relation, tail in others]
+
+    assert embed(Graph.from_triples(others), previous=towns[2])[0].space == towns[0].space
+    assert "replaced" in embed(Graph.from_triples(shuffled), previous=towns[2])[0].reason
+
+
+def test_embedding_again_moves_nothing_even_for_relations_never_learnt(towns, town_split, embed):
+    graph = Graph.from_triples([*town_split[0], ("p1", "knows", "p2"), ("p3", "knows", "p4")])
+    _, first, folder = embed(graph, model=towns[2] / WEIGHTS, epochs=0)
+
+    assert np.array_equal(embed(graph, previous=folder)[1].vectors, first.vectors)
