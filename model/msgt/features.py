@@ -52,7 +52,9 @@ def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = sile
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise InvalidInput("The option text needs the extra: pip install 'kgserve[text]'.") from None
+        raise InvalidInput(
+            "The option text needs the extra: pip install '.[text]' in the checkout."
+        ) from None
     try:
         encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)
     except OSError as error:

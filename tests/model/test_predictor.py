@@ -106,12 +106,15 @@ def test_the_missing_relation_is_found(towns, town_split):
     )
 
 
-def test_probabilities_match_how_often_the_top_answer_is_right(towns, town_split):
-    triples = indexes(towns[1], town_split[1]).tolist()
-    tops = [towns[1].predict(head, relation, None, k=1) for head, relation, _ in triples]
+def test_probabilities_match_how_often_the_top_answer_is_right(embed, town_facts):
+    facts = town_facts(people=2000)  # large enough that the share of right answers is known to 0.015
+    hidden = [fact for fact in facts if fact[1] == "lives_in"][::5]
+    predictor = embed(Graph.from_triples(set(facts) - set(hidden)), epochs=3)[1]
+    triples = indexes(predictor, hidden).tolist()
+    tops = [predictor.predict(head, relation, None, k=1) for head, relation, _ in triples]
     right = np.mean([top.triples[0].tolist() == triple for top, triple in zip(tops, triples, strict=True)])
 
-    assert np.mean([top.probability[0] for top in tops]) == pytest.approx(right, abs=0.12)
+    assert np.mean([top.probability[0] for top in tops]) == pytest.approx(right, abs=0.06)
 
 
 def test_a_question_that_makes_no_sense_gets_no_confident_answer(towns):
