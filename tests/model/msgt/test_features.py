@@ -40,7 +40,7 @@ def test_a_table_of_other_names_is_refused(tmp_path):
 
 def test_text_without_the_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(InvalidInput, match=r"kgserve\[text\]"):
+    with pytest.raises(InvalidInput, match=r"pip install .\.\[text\]"):
         encode_text(pl.Series(["Paris"]))
 
 
