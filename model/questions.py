@@ -26,6 +26,11 @@ class Question(NamedTuple):
     log_bias: float = 0.0
 
 
+def question_keys(rows: Ints) -> Ints:
+    """One number for each row's anchor and role, in the same order as they."""
+    return rows[:, 0].astype(np.int64) << 32 | rows[:, 1]
+
+
 def group_questions(rows: Ints) -> list[tuple[int, int, Ints]]:
     """From `[n, 3]` anchors, roles and answers: each distinct anchor and role, with the positions of its rows."""
     if not len(rows):
@@ -39,7 +44,7 @@ def hidden_questions(hidden: Ints, limit: int | None = None) -> list[Question]:
     """The questions that the first `limit` of the `hidden` triples answer, each with all its hidden answers."""
     rows = as_questions(hidden)
     sampled = np.tile(np.arange(len(hidden)) < (len(hidden) if limit is None else limit), 2)
-    keys = rows[:, 0].astype(np.int64) << 32 | rows[:, 1]
+    keys = question_keys(rows)
     asked = np.isin(keys, keys[sampled])
     rows, sampled = rows[asked], sampled[asked]
     return [
@@ -75,7 +80,7 @@ def with_blanks(index: Index, hidden: Ints, questions: list[Question], count: in
     weights = grid.rates.ravel().astype(np.float64) + _ANY_QUESTION
     drawn = np.random.default_rng(0).choice(len(weights), count, p=weights / weights.sum())
     roles, positions = np.divmod(drawn, len(grid.anchors))
-    answered = set((as_questions(hidden)[:, :2] @ np.array([1 << 32, 1])).tolist())
+    answered = set(question_keys(as_questions(hidden)).tolist())
     blanks = [
         Question(anchor, role, hidden[:0, 0], 0)
         for anchor, role in zip(grid.anchors[positions].tolist(), roles.tolist(), strict=True)

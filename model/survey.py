@@ -7,11 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from kgserve.arrays import Ints
+from kgserve.arrays import Floats, Ints
 from kgserve.progress import Progress, portion, silent
 from model.adjacency import as_questions
+from model.paths.index import Index
 from model.predictor import Predictor, links_by_chance
-from model.questions import Plausibility, group_questions
+from model.questions import Plausibility, group_questions, question_keys
 from model.ranking import ranked
 from model.results import Links
 from model.threads import map_in_threads
@@ -20,6 +21,7 @@ from model.threads import map_in_threads
 _WORK = 1_200_000_000
 _PER_QUESTION, _LEAST_RATE = 64, 0.01
 _BATCH = 64
+_UNSEEN_END = 0.05
 
 _Item = TypeVar("_Item")
 
@@ -76,24 +78,41 @@ def complete(
 def anomalies(
     predictor: Predictor, *, k: int, relations: Ints | None = None, progress: Progress = silent
 ) -> Survey:
-    """Judge each stated link as if it were absent, from both ends or, past the bound, from whichever was asked."""
-    triples = predictor.graph.triples
+    """Judge each stated link as if it were absent, from both ends or, past the bound, from whichever was asked.
+
+    The score sets its probability against that of a chance link, or an entity's only fact, which nothing can
+    support, would always come first.
+    """
+    index, triples = predictor.index, predictor.graph.triples
     if relations is not None:
         triples = triples[np.isin(triples[:, 1], relations)]
     triples = triples[_distinct_facts(predictor, triples)]
-    rows = as_questions(triples)
-    questions = group_questions(rows)
-    # The largest questions settle the most links for their cost.
-    asked = sorted(questions, key=lambda question: -len(question[2]))[: _WORK // predictor.index.budget]
-    if not asked:
+    if not len(triples):
         return Survey(predictor.judge(triples), 1.0)
-    answered = np.concatenate([positions for _, _, positions in asked]) % len(triples)
-    sides = _collect(lambda question: predictor.chances(rows[question[2]]), asked, "judging links", progress)
-    times = np.bincount(answered, minlength=len(triples))
-    judged = np.flatnonzero(times)
-    logs = np.bincount(answered, np.log(sides.probability + 1e-300), len(triples))[judged] / times[judged]
-    links = links_by_chance(triples[judged], np.exp(logs), np.ones(len(judged), bool))
-    return Survey(links.take(np.argsort(logs, kind="stable")[:k]), len(asked) / len(questions))
+    rows = as_questions(triples)
+    _, question_of, sizes = np.unique(question_keys(rows), return_inverse=True, return_counts=True)
+    # The largest questions settle the most links for their cost.
+    largest = np.argsort(-sizes, kind="stable")[: _WORK // index.budget]
+    chosen = np.flatnonzero(np.isin(question_of, largest))
+    asked = [chosen[positions] for _, _, positions in group_questions(rows[chosen])]
+    sides = _collect(lambda positions: predictor.chances(rows[positions]), asked, "judging links", progress)
+    judged, link_of, times = np.unique(
+        np.concatenate(asked) % len(triples), return_inverse=True, return_counts=True
+    )
+    logs = np.bincount(link_of, np.log(sides.probability + 1e-300)) / times
+    score = logs - _log_chance_links(index, triples[judged])
+    links = Links(triples[judged], score, np.exp(logs), np.ones(len(judged), bool))
+    return Survey(links.take(np.argsort(score, kind="stable")[:k]), len(largest) / len(sizes))
+
+
+def _log_chance_links(index: Index, triples: Ints) -> Floats:
+    """How often each stated triple would arise if its relation's other heads and tails were paired at random."""
+    adjacency, rows = index.adjacency, as_questions(triples)
+    rows[:, 1] = index.inverse[index.inverse[rows[:, 1]]]
+    groups = question_keys(np.column_stack([adjacency.group_nodes(), adjacency.role]))
+    others = adjacency.group_sizes()[np.searchsorted(groups, question_keys(rows))] - 1
+    logs: Floats = np.log(others + _UNSEEN_END).reshape(2, -1).sum(0)
+    return logs - np.log(index.profiles.edges[2 * triples[:, 1]])
 
 
 def _collect(work: Callable[[_Item], Links], items: Sequence[_Item], stage: str, progress: Progress) -> Links:
