@@ -78,11 +78,8 @@ def choose_model(
         objection = _objection(earlier, history.snapshot.fit, graph, options)
         if objection is None and history.surviving < 0.5:
             advantage = _advantage(earlier, unmatched(earlier, ""), indexed, relations, device)
-            objection = (
-                "most facts were replaced, and it does not fit the new ones"
-                if advantage < _SIGNIFICANT
-                else None
-            )
+            if advantage < _SIGNIFICANT:
+                objection = "most facts were replaced, and it does not fit the new ones"
         if objection is None:
             return earlier
         preamble = f"The earlier model is not kept: {objection}. "

@@ -27,7 +27,7 @@ def eligible_rows(
 ) -> Ints:
     """An entity answers its own question only if the relation has self-loops."""
     keep = np.ones(len(answers.entities), bool) if include_known else ~answers.stated
-    if not scorer.index.profiles.loops[role & ~1]:
+    if not scorer.index.has_loops(role):
         keep &= answers.entities != anchor
     return np.flatnonzero(keep)
 

@@ -72,7 +72,7 @@ class VectorScorer:
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> Answers:
         parts = self.vectors.scores(anchor, role, self._everyone)
         score = parts[:, 0] + parts[:, 1]
-        if not self.index.profiles.loops[role & ~1]:
+        if not self.index.has_loops(role):
             score[anchor] = score.min() + _IMPOSSIBLE
         stated = np.zeros(len(score), bool)
         stated[self.index.answers(anchor, role)] = True
@@ -92,7 +92,7 @@ class EvidenceScorer:
             self.index, self.vectors, anchor, role, pool, wanted
         )
         score = rank(self.ranker, features, role, shortlisted)
-        if len(pool) and not self.index.profiles.loops[role & ~1]:
+        if len(pool) and not self.index.has_loops(role):
             score[entities == anchor] = _IMPOSSIBLE
         log_total = np.full(len(score), _log_total(score[:shortlisted]), np.float32)
         if len(pool) and stated.any():

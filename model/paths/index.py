@@ -33,6 +33,10 @@ class Index(NamedTuple):
     def own_role(self, role: int) -> int:
         return int(self.inverse[self.inverse[role]])
 
+    def has_loops(self, role: int) -> bool:
+        """Whether the role's relation ever joins an entity to itself."""
+        return bool(self.profiles.loops[role & ~1])
+
     def answers(self, anchor: int, role: int) -> Ints:
         return answers_of(self.adjacency, anchor, self.own_role(role))
 
