@@ -1,7 +1,9 @@
 """The ways in which kernels are compiled."""
 
 import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -18,19 +20,27 @@ int64 = cast(Callable[[Any], int], np.int64)
 float32 = cast(Callable[[Any], float], np.float32)
 
 
-def _digest_of_kernels() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(
-        b"".join(text for text in sources if b"kernel\ndef " in text or b"numba." in text)
-    ).hexdigest()
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (model[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
-_VERSION = _digest_of_kernels()[:8]
+@cache
+def _digest(module: str) -> str:
+    """Of a module's source, and of all that it imports from this package."""
+    path = _ROOT / f"{module.replace('.', '/')}.py"
+    if not path.is_file():
+        return ""
+    source = path.read_text(encoding="utf-8")
+    imported = (
+        _digest(package) or "".join(_digest(f"{package}.{name}") for name in names.split(", "))
+        for package, names in _IMPORT.findall(source)
+    )
+    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:8]
 
 
 def _compile(function: Callable[_P, _R], **options: object) -> Callable[_P, _R]:
     # Numba's cache does not notice a change to a kernel that this one calls from another file.
-    function.__qualname__ += f"_{_VERSION}"
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     return cast(
         Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     )
