@@ -12,11 +12,13 @@ from service.express import Express
 from service.gateway import Gateway
 from service.middleware import Admission, Envelope
 from service.routes import (
+    batches,
     graphs,
     jobs,
     labels,
     models,
     predictions,
+    retrieval,
     snapshots,
     status,
     surveys,
@@ -26,7 +28,20 @@ from service.routes import (
 
 ROUTERS = [
     module.routes
-    for module in (predictions, vectors, graphs, labels, snapshots, surveys, transfer, models, jobs, status)
+    for module in (
+        predictions,
+        vectors,
+        retrieval,
+        batches,
+        graphs,
+        labels,
+        snapshots,
+        surveys,
+        transfer,
+        models,
+        jobs,
+        status,
+    )
 ]
 
 
