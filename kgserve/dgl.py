@@ -8,20 +8,27 @@ import polars as pl
 import torch
 
 from kgserve.arrays import Floats
+from kgserve.edges import edge_tensors
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
+from kgserve.subgraphs import Subgraph
 
 _DEFAULT_RELATION = "linked_to"
 
 
-def to_dgl(graph: Graph, vectors: Floats | None = None) -> Any:
+def to_dgl(graph: Graph | Subgraph, vectors: Floats | None = None, *, inverse_edges: bool = False) -> Any:
     """A `DGLGraph` whose node `i` is `graph.entities[i]`, with each edge's relation in `edata[dgl.ETYPE]`.
 
-    `vectors`, `[num_entities, dim]` in the same order, become `ndata["feat"]`.
+    `vectors`, `[num_entities, dim]` in the same order and by default a subgraph's own, become `ndata["feat"]`.
+    A subgraph's `node_type` becomes `ndata["node_type"]`.
+    `inverse_edges` adds each edge reversed, with its type raised by `len(graph.relations)`.
     """
-    heads, relations, tails = torch.tensor(graph.with_mirrors().triples.T, dtype=torch.int64)
-    result = dgl.graph((heads, tails), num_nodes=len(graph.entities))
-    result.edata[dgl.ETYPE] = relations
+    edge_index, edge_type = edge_tensors(graph, inverse_edges=inverse_edges)
+    result = dgl.graph(tuple(edge_index), num_nodes=len(graph.entities))
+    result.edata[dgl.ETYPE] = edge_type
+    if isinstance(graph, Subgraph):
+        result.ndata["node_type"] = torch.tensor(graph.node_type, dtype=torch.int64)
+        vectors = graph.vectors if vectors is None else vectors
     if vectors is not None:
         result.ndata["feat"] = torch.tensor(vectors)
     return result
