@@ -13,7 +13,8 @@ from kgserve.arrays import Ints
 from kgserve.errors import NotFound
 
 # Close matches are sought among this many names around the place where the unknown one would stand.
-_MATCH_WINDOW = 200_000
+# A batch may hold a thousand unknown names, so it looks less far.
+_MATCH_WINDOW, _BATCH_MATCH_WINDOW = 200_000, 2000
 # A gather starts Polars' query engine, which takes as long as looking up this many values one by one.
 _FEW = 200
 
@@ -42,14 +43,18 @@ class Names:
         position = bisect_left(range(len(self)), name, key=self.series.item)
         return position if position < len(self) and self[position] == name else None
 
-    def index(self, name: str) -> int:
+    def index(self, name: str, *, in_batch: bool = False) -> int:
         """The index of a name; an unknown one raises `NotFound` with close matches."""
         position = self.find(name)
         if position is None:
-            matches = ", ".join(map(repr, self.close_matches(name)))
-            hint = f" Close matches: {matches}." if matches else ""
-            raise NotFound(f"Unknown {self.kind} {name!r}.{hint}")
+            raise self.unknown(name, in_batch=in_batch)
         return position
+
+    def unknown(self, name: str, *, in_batch: bool = False) -> NotFound:
+        window = _BATCH_MATCH_WINDOW if in_batch else _MATCH_WINDOW
+        matches = ", ".join(map(repr, self.close_matches(name, window)))
+        hint = f" Close matches: {matches}." if matches else ""
+        return NotFound(f"Unknown {self.kind} {name!r}.{hint}")
 
     def find_all(self, names: Iterable[str] | pl.Series) -> Ints:
         """The index of each name, and -1 for an unknown one."""
@@ -62,15 +67,15 @@ class Names:
         """The index of each name; the first unknown one raises `NotFound` with close matches."""
         indexes = self.find_all(names)
         for unknown in np.flatnonzero(indexes < 0).tolist():
-            self.index(names[unknown])
+            raise self.unknown(names[unknown])
         return indexes
 
     def take(self, indexes: Ints) -> list[str]:
         return take(self.series, indexes)
 
-    def close_matches(self, name: str) -> list[str]:
+    def close_matches(self, name: str, window: int = _MATCH_WINDOW) -> list[str]:
         middle = bisect_left(range(len(self)), name, key=self.series.item)
-        nearby = self.series.slice(max(0, middle - _MATCH_WINDOW // 2), _MATCH_WINDOW).to_list()
+        nearby = self.series.slice(max(0, min(middle - window // 2, len(self) - window)), window).to_list()
         matches = process.extract(
             name[:256], nearby, scorer=fuzz.ratio, processor=str.casefold, limit=3, score_cutoff=60
         )

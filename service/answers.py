@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput, NotFound, Problem
 from kgserve.graph import Graph
 from kgserve.labels import LabelledGraph
+from kgserve.linking import Lexicon
 from kgserve.links import Row, describe_links
 from model.options import Method
 from model.predictor import Predictor
@@ -18,15 +20,15 @@ from service.schemas.questions import PredictOptions, Question
 Parts = tuple[int | None, int | None, int | None]
 
 
-def locate(graph: Graph, question: Question) -> Parts:
+def locate(graph: Graph, question: Question, *, in_batch: bool = False) -> Parts:
     """The indexes of the two parts of a triple that a question gives, and None for the one that it asks."""
     head, relation, tail = question.head, question.relation, question.tail
     if (head, relation, tail).count(None) != 1:
         raise InvalidInput("Give exactly two of head, relation and tail; the third is predicted.")
     return (
-        None if head is None else graph.entities.index(head),
-        None if relation is None else graph.relations.index(relation),
-        None if tail is None else graph.entities.index(tail),
+        None if head is None else graph.entities.index(head, in_batch=in_batch),
+        None if relation is None else graph.relations.index(relation, in_batch=in_batch),
+        None if tail is None else graph.entities.index(tail, in_batch=in_batch),
     )
 
 
@@ -44,7 +46,12 @@ class Answerer:
 
     @property
     def nbytes(self) -> int:
-        return self.predictor.nbytes + self.graph.entities.nbytes + self.graph.relations.nbytes
+        lexicon = self.lexicon.nbytes if "lexicon" in vars(self) else 0
+        return self.predictor.nbytes + self.graph.entities.nbytes + self.graph.relations.nbytes + lexicon
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon.of(self.graph.entities, self.predictor.index.adjacency.degrees())
 
     def predict(self, question: Question, options: PredictOptions) -> list[Row]:
         return self._predict(
@@ -57,7 +64,8 @@ class Answerer:
         shared: dict[bool, Ints | None] = {}
         for question in questions:
             try:
-                parts, asks_relation = locate(self.graph.graph, question), question.relation is None
+                parts = locate(self.graph.graph, question, in_batch=True)
+                asks_relation = question.relation is None
                 if question.type is not None or question.candidates is not None:
                     allowed = candidates_for(self.graph, question, options)
                 elif asks_relation in shared:

@@ -1,0 +1,1 @@
+"""What question answering asks of a graph: subgraphs, and multi-hop queries."""

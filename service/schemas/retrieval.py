@@ -1,0 +1,118 @@
+"""Subgraphs and multi-hop queries."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from kgserve.errors import Problem
+from model.retrieval.bridges import MAX_HOPS
+from service.schemas.common import MAX_QUERIES, NameList, Provenance, SnapshotChoice, Strict
+from service.schemas.questions import K
+
+MAX_SUBGRAPH_NODES = 2000
+MAX_NODES_IN_ALL = 250_000
+MAX_EDGES_IN_ALL = 10_000_000
+MAX_TEXT_IN_ALL = 1_000_000
+MAX_QUERY_PATHS = 8
+MAX_QUERY_HOPS = 8
+MAX_ANSWERS_IN_ALL = 100_000
+
+
+class SubgraphItem(Strict):
+    """Entities may be named, mentioned in text, or both."""
+
+    question_entities: NameList | None = None
+    answer_entities: NameList | None = None
+    question_text: str | None = None
+    answer_text: str | None = None
+
+
+class SubgraphRequest(Strict):
+    items: list[SubgraphItem] = Field(max_length=MAX_QUERIES)
+    hops: int = Field(default=2, ge=0, le=MAX_HOPS, description="The longest path between two topics.")
+    max_nodes: int = Field(
+        default=200, ge=1, le=MAX_SUBGRAPH_NODES, description="Topics are kept even beyond this."
+    )
+    vectors: bool = True
+
+
+class SubgraphFormat(SnapshotChoice):
+    format: Literal["json", "npz", "safetensors"] = "json"
+
+
+class SubgraphResult(BaseModel):
+    """A subgraph, or only `error`."""
+
+    entities: list[str] | None = None
+    node_type: list[int] | None = Field(default=None, description="0 question, 1 answer, 2 other.")
+    edge_index: tuple[list[int], list[int]] | None = None
+    edge_type: list[int] | None = None
+    vectors: list[list[float]] | None = None
+    unlinked: list[str] | None = None
+    error: Problem | None = None
+
+
+class Subgraphs(Provenance):
+    relations: list[str]
+    results: list[SubgraphResult]
+
+
+class RelationPath(Strict):
+    start: str
+    relations: list[str] = Field(
+        min_length=1, max_length=MAX_QUERY_HOPS, description="`^name` walks a relation backwards."
+    )
+
+
+RelationPaths = Annotated[
+    list[RelationPath],
+    Field(min_length=1, max_length=MAX_QUERY_PATHS, description="An answer is at the end of them all."),
+]
+
+
+class PathQuery(Strict):
+    paths: RelationPaths
+
+
+class QueryRequest(Strict):
+    paths: RelationPaths | None = None
+    queries: list[PathQuery] | None = Field(
+        default=None, max_length=MAX_QUERIES, description="A batch, in place of `paths`."
+    )
+    k: K = 10
+    revisit_start: bool = Field(default=False, description="Let a path return to its start.")
+    type: str | None = Field(default=None, description="Consider only answers of this type.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.paths is None) == (self.queries is None):
+            raise ValueError("give either paths or queries")
+        if self.queries and (answers := self.k * len(self.queries)) > MAX_ANSWERS_IN_ALL:
+            raise ValueError(f"k times the queries is at most {MAX_ANSWERS_IN_ALL:,}, not {answers:,}")
+        return self
+
+
+class Step(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    known: bool
+    probability: float
+
+
+class QueryAnswer(BaseModel):
+    entity: str
+    label: str | None
+    probability: float
+    proven: bool = Field(description="Stated triples alone lead to it.")
+    paths: list[list[Step]] = Field(description="For each asked path, the likeliest way to the answer.")
+
+
+class QueryResult(BaseModel):
+    answers: list[QueryAnswer] | None = None
+    error: Problem | None = None
+
+
+class QueryAnswers(Provenance):
+    answers: list[QueryAnswer] | None = None
+    results: list[QueryResult] | None = None

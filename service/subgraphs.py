@@ -1,0 +1,162 @@
+"""A batch of subgraphs: from names and text to the forms of the reply."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from kgserve.arrays import Ints
+from kgserve.errors import InvalidInput, NotFound, Problem
+from kgserve.linking import Mentions
+from kgserve.packing import Arrays
+from kgserve.subgraphs import NodeType, Subgraph, split_subgraphs
+from model.retrieval.bridges import bridged_nodes
+from model.retrieval.induced import induced_edges
+from service.answers import Answerer
+from service.schemas.common import MAX_CHOSEN_NUMBERS
+from service.schemas.retrieval import (
+    MAX_EDGES_IN_ALL,
+    MAX_NODES_IN_ALL,
+    MAX_TEXT_IN_ALL,
+    SubgraphItem,
+    SubgraphRequest,
+)
+
+
+@dataclass(frozen=True)
+class SubgraphBatch:
+    """What `split_subgraphs` takes."""
+
+    fields: dict[str, Any]
+    arrays: Arrays
+
+    def as_json(self) -> dict[str, Any]:
+        if "vectors" in self.arrays:
+            numbers = len(self.arrays["node_entity"]) * self.arrays["vectors"].shape[1]
+            _check(numbers, MAX_CHOSEN_NUMBERS, "numbers of vectors in JSON")
+        results = [_describe(each) for each in split_subgraphs(self.fields, self.arrays)]
+        return {"relations": self.fields["relations"], "results": results}
+
+    def as_npz(self, about: dict[str, Any]) -> bytes:
+        """Texts become arrays too. A failed item has no nodes, and a message in `errors`."""
+        texts = {
+            "entities": self.fields["entities"],
+            "relations": self.fields["relations"],
+            "unlinked": [" ".join(words) for words in self.fields["unlinked"]],
+            "errors": [error["message"] if error else "" for error in self.fields["errors"]],
+        }
+        for name, each in texts.items():
+            _check(
+                len(each) * max(map(len, each), default=0), MAX_CHOSEN_NUMBERS, f"padded characters of {name}"
+            )
+        file = io.BytesIO()
+        np.savez(file, **about, **{name: np.array(each, str) for name, each in texts.items()}, **self.arrays)
+        return file.getvalue()
+
+
+def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
+    graph, items = answerer.graph.graph, request.items
+    _check(
+        sum(len(item.question_text or "") + len(item.answer_text or "") for item in items),
+        MAX_TEXT_IN_ALL,
+        "characters of text",
+    )
+    named = [name for item in items for name in _named(item)]
+    _check(len(named), MAX_NODES_IN_ALL, "named entities")
+    indexes = iter(graph.entities.find_all(named).tolist())
+    questions = _link(answerer, [item.question_text for item in items], short_answers=False)
+    answers = _link(answerer, [item.answer_text for item in items], short_answers=True)
+
+    adjacency, nothing = answerer.predictor.index.adjacency, np.zeros(0, np.int32)
+    nodes, types, edges = [nothing], [nothing], [nothing.reshape(0, 3)]
+    node_start, edge_start = [0], [0]
+    errors: list[dict[str, str] | None] = []
+    for item, question, answer in zip(items, questions, answers, strict=True):
+        try:
+            topics, num_question = _topics(answerer, item, indexes, question, answer)
+        except (InvalidInput, NotFound) as error:
+            topics, num_question = nothing, 0
+            errors.append(Problem.of(error).model_dump())
+        else:
+            errors.append(None)
+        nodes.append(bridged_nodes(adjacency, topics, num_question, request.hops, request.max_nodes))
+        sizes = (num_question, len(topics) - num_question, len(nodes[-1]) - len(topics))
+        types.append(np.repeat(_NODE_TYPES, sizes))
+        edges.append(induced_edges(adjacency, nodes[-1]))
+        node_start.append(_check(node_start[-1] + len(nodes[-1]), MAX_NODES_IN_ALL, "nodes"))
+        edge_start.append(_check(edge_start[-1] + len(edges[-1]), MAX_EDGES_IN_ALL, "edges"))
+
+    entities, node_entity = np.unique(np.concatenate(nodes), return_inverse=True)
+    heads, kinds, tails = np.concatenate(edges).T
+    arrays: dict[str, Any] = {
+        "node_start": np.array(node_start, np.int32),
+        "node_entity": node_entity.astype(np.int32),
+        "node_type": np.concatenate(types),
+        "edge_start": np.array(edge_start, np.int32),
+        "edge_index": np.stack([heads, tails]),
+        "edge_type": kinds,
+    }
+    if request.vectors:
+        vectors = answerer.predictor.vectors
+        _check(len(entities) * vectors.shape[1], _MOST_PACKED_NUMBERS, "numbers of vectors")
+        arrays["vectors"] = vectors[entities]
+    fields = {
+        "relations": graph.relations.series.to_list(),
+        "entities": graph.entities.take(entities),
+        "unlinked": [
+            question.unlinked + answer.unlinked for question, answer in zip(questions, answers, strict=True)
+        ],
+        "errors": errors,
+    }
+    return SubgraphBatch(fields, arrays)
+
+
+_NODE_TYPES = np.array(list(NodeType), np.int32)
+_MOST_PACKED_NUMBERS = 2**27
+
+
+def _named(item: SubgraphItem) -> list[str]:
+    return [*(item.question_entities or ()), *(item.answer_entities or ())]
+
+
+def _link(answerer: Answerer, texts: Sequence[str | None], *, short_answers: bool) -> list[Mentions]:
+    """A question comes again with each of its choices, and is linked once."""
+    distinct = list({text for text in texts if text})
+    found = answerer.lexicon.link(distinct, short_answers=short_answers) if distinct else []
+    by_text: dict[str | None, Mentions] = dict(zip(distinct, found, strict=True))
+    return [by_text.get(text, Mentions([], [])) for text in texts]
+
+
+def _topics(
+    answerer: Answerer, item: SubgraphItem, indexes: Iterator[int], question: Mentions, answer: Mentions
+) -> tuple[Ints, int]:
+    """The item's entities, and how many are the question's. One on both sides is the answer's, as in QA-GNN."""
+    names = _named(item)
+    found = list(islice(indexes, len(names)))
+    if -1 in found:
+        raise answerer.graph.graph.entities.unknown(names[found.index(-1)], in_batch=True)
+    if not names and item.question_text is None and item.answer_text is None:
+        raise InvalidInput("An item needs question_entities, answer_entities, question_text or answer_text.")
+    split = len(item.question_entities or ())
+    answers = dict.fromkeys(found[split:] + answer.entities)
+    questions = [
+        entity for entity in dict.fromkeys(found[:split] + question.entities) if entity not in answers
+    ]
+    return np.array([*questions, *answers], np.int32), len(questions)
+
+
+def _describe(result: Subgraph | Problem) -> dict[str, Any]:
+    if isinstance(result, Problem):
+        return {"error": result.model_dump()}
+    return {name: value for name, value in vars(result).items() if name != "relations" and value is not None}
+
+
+def _check(amount: int, limit: int, what: str) -> int:
+    if amount > limit:
+        raise InvalidInput(
+            f"One call may hold {limit:,} {what}, and this has more. Send fewer items at a time."
+        )
+    return amount
