@@ -10,7 +10,8 @@ KgserveError
 ├── Unauthorized
 ├── Forbidden
 ├── Overloaded
-└── Unavailable
+├── Unavailable
+└── JobFailed
 """
 
 from typing import ClassVar, Self
@@ -66,6 +67,10 @@ class Unavailable(KgserveError):
     code = "unavailable"
 
 
+class JobFailed(KgserveError):
+    """A job was cancelled, or ended by something other than its input: memory, its deadline or a crash."""
+
+
 class Problem(BaseModel):
     """A failure as replies and job records state it."""
 
@@ -75,6 +80,10 @@ class Problem(BaseModel):
     @classmethod
     def of(cls, error: KgserveError) -> Self:
         return cls(code=error.code, message=str(error))
+
+    def as_error(self, otherwise: type[KgserveError] = KgserveError) -> KgserveError:
+        kinds = {kind.code: kind for kind in KgserveError.__subclasses__() if kind.code != KgserveError.code}
+        return kinds.get(self.code, otherwise)(self.message)
 
 
 def describe_invalid(error: ValidationError) -> str:

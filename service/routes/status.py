@@ -6,7 +6,6 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import Response
-from fastapi.responses import RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
 from kgserve.errors import Unavailable
@@ -18,11 +17,6 @@ routes = router("status")
 
 _DEPTH = Gauge("kgserve_queue_depth", "Jobs queued or running", ["lane"])
 _QUEUE_UP = Gauge("kgserve_queue_up", "Whether the queue answers")
-
-
-@routes.get("/", include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("docs")
 
 
 @routes.get("/health")

@@ -11,6 +11,7 @@ from kgserve.arrays import Floats
 from kgserve.errors import InvalidInput
 from kgserve.files import write_vectors
 from kgserve.names import Names
+from kgserve.packing import pack
 from service.routing import Call, download, json_reply, router
 from service.schemas.common import DEFAULT_PAGE, MAX_CHOSEN_NUMBERS, Id
 from service.schemas.questions import Vectors, VectorsFormat, VectorsQuery, VectorsRequest
@@ -52,6 +53,10 @@ def _export(view: View, query: VectorsQuery) -> Response:
         _check_size(page[1].size)
         listed = {"total": len(names), kind: page[0].to_list(), "vectors": np.ascontiguousarray(page[1])}
         return json_reply(about | listed)
+    if query.format == "safetensors":
+        _check_size(page[1].size)
+        fields = about | {"total": len(names), kind: page[0].to_list()}
+        return Response(pack(fields, {"vectors": page[1]}), media_type="application/octet-stream")
     metadata = {
         name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in about.items()
     }

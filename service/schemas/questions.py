@@ -66,7 +66,7 @@ class SimilarQuery(SnapshotChoice, Candidates):
 
 
 class VectorsFormat(SnapshotChoice):
-    format: Literal["json", "npz", "parquet", "tsv"] = "json"
+    format: Literal["json", "safetensors", "npz", "parquet", "tsv"] = "json"
 
 
 class VectorsQuery(VectorsFormat):

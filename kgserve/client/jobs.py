@@ -1,0 +1,76 @@
+"""Running, following and cancelling jobs."""
+
+import io
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from kgserve.client.base import Calls
+from kgserve.client.connection import route
+from kgserve.client.starting import Starter
+from kgserve.client.waiting import Started, wait_for
+from kgserve.replies.answers import RankedLink
+from kgserve.replies.jobs import Job
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _waiting(start: Callable[Concatenate[Starter, P], Started[T]]) -> Callable[Concatenate["JobCalls", P], T]:
+    @wraps(start)
+    def run(client: "JobCalls", /, *args: P.args, **options: P.kwargs) -> T:
+        return start(client.start, *args, **options).result()
+
+    return run
+
+
+class JobCalls(Calls):
+    embed = _waiting(Starter.embed)
+    train = _waiting(Starter.train)
+    complete = _waiting(Starter.complete)
+    anomalies = _waiting(Starter.anomalies)
+    evaluate = _waiting(Starter.evaluate)
+    transfer = _waiting(Starter.transfer)
+
+    @property
+    def start(self) -> Starter:
+        """The same six calls without the wait, as in `client.start.embed(id).result()`."""
+        return Starter(self._connection, self.wait)
+
+    def wait(self, job: str, timeout: float | None = None) -> Job:
+        """The job once it has succeeded. A failed one raises its cause; after `TimeoutError` it goes on."""
+        return wait_for(self._connection, job, timeout, self._progress)
+
+    def job(self, job: str) -> Job:
+        return Job.model_validate(self._connection.get(route("/jobs/{}", job)))
+
+    def jobs(self, *, unfinished: bool = False, limit: int | None = None) -> list[Job]:
+        """The newest first."""
+        # A job that starts meanwhile pushes one onto the next page as well.
+        found = {
+            each["id"]: each
+            for page in self._pages("/jobs", limit, unfinished=unfinished)
+            for each in page["jobs"]
+        }
+        return list(map(Job.model_validate, found.values()))
+
+    def cancel(self, job: str) -> Job:
+        """A job that has ended stays as it is."""
+        return Job.model_validate(self._connection.write("DELETE", route("/jobs/{}", job)))
+
+    def links(self, job: str, *, limit: int | None = None) -> list[RankedLink]:
+        """What a transfer, `complete` or `anomalies` found, the best first."""
+        reply = self._connection.get(route("/jobs/{}/links", job), limit=limit)
+        return list(map(RankedLink.model_validate, reply["links"]))
+
+    def save_links(self, job: str, path: str | os.PathLike[str]) -> Path:
+        """Write them as `.csv`, `.xlsx` or `.json`."""
+        return self._save(route("/jobs/{}/links", job), path)
+
+    def transfer_vectors(self, job: str) -> dict[str, np.typing.NDArray[Any]]:
+        """MSGT-GNN's `entities`, `vectors`, `relations` and `relation_vectors`."""
+        return dict(np.load(io.BytesIO(self._connection.send("GET", route("/jobs/{}/vectors", job)).content)))

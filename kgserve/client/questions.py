@@ -1,0 +1,211 @@
+"""Questions about links and neighbours."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import orjson
+from pydantic import BaseModel
+
+from kgserve.client.base import Calls
+from kgserve.client.connection import Fields, encode, given, route
+from kgserve.client.results import Answers
+from kgserve.client.tables import Rows, listed, triples_of
+from kgserve.errors import Problem
+from kgserve.replies.answers import Answer, Link, Neighbour
+from kgserve.replies.models import Method
+
+M = TypeVar("M", bound=BaseModel)
+Path = Mapping[str, Any] | tuple[str, Sequence[str]]
+"""`{"start": …, "relations": […]}`, or the same as a pair."""
+
+# Proxies commonly take addresses of up to 8 KB.
+_QUERY_BYTES = 6000
+
+
+class QuestionCalls(Calls):
+    def predict(
+        self,
+        id: str,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        *,
+        k: int = 10,
+        explain: bool = False,
+        include_known: bool = False,
+        type: str | None = None,
+        candidates: Iterable[str] | None = None,
+        method: Method = "best",
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[Link]:
+        """Give two of head, relation and tail, and get the best candidates for the third."""
+        question = given({"head": head, "relation": relation, "tail": tail})
+        options: dict[str, Any] = {"k": k, "explain": explain, "include_known": include_known, "type": type}
+        options |= {"method": method, "snapshot": snapshot, "space": space}
+        if candidates is None:
+            reply = self._connection.get(route("/kg/{}/predict", id), **question, **options)
+            return Answers(map(Link.model_validate, reply["predictions"]), reply)
+        return _only(self.predict_many(id, [question], candidates=candidates, **options))
+
+    def predict_many(
+        self,
+        id: str,
+        queries: Iterable[Mapping[str, Any] | Sequence[str | None]],
+        *,
+        k: int = 10,
+        explain: bool = False,
+        include_known: bool = False,
+        type: str | None = None,
+        candidates: Iterable[str] | None = None,
+        method: Method = "best",
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[list[Link] | Problem]:
+        """Each query is a dict, or a triple with None for the part that is asked."""
+        limits = self._connection.limits
+        size = min(
+            limits["max_queries"], limits["max_explained_links" if explain else "max_page"] // max(k, 1)
+        )
+        options = {"k": k, "explain": explain, "include_known": include_known, "method": method}
+        options |= {"type": type, "candidates": listed(candidates)}
+        bodies = self._bodies("queries", list(map(_question, queries)), size, options)
+        reply, results = self._results(route("/kg/{}/predict", id), bodies, snapshot, space)
+        return Answers((_item(result, "predictions", Link) for result in results), reply)
+
+    def score(
+        self,
+        id: str,
+        triples: Rows,
+        *,
+        explain: bool = False,
+        method: Method = "best",
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[Link]:
+        """Score given triples, in order. A stated triple is never its own evidence."""
+        size = self._connection.limits["max_scored_triples"]
+        bodies = self._bodies("triples", triples_of(triples), size, {"explain": explain, "method": method})
+        reply, results = self._results(route("/kg/{}/score", id), bodies, snapshot, space)
+        return Answers(map(Link.model_validate, results), reply)
+
+    def similar(
+        self,
+        id: str,
+        entity: str,
+        *,
+        k: int = 10,
+        type: str | None = None,
+        candidates: Iterable[str] | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[Neighbour]:
+        """The entities whose vectors are nearest, by cosine."""
+        found: list[Neighbour] = []
+        for group in _addressable(listed(candidates)):
+            params = {"entity": entity, "k": k, "type": type, "candidate": group}
+            reply = self._connection.get(
+                route("/kg/{}/similar", id), **params, snapshot=snapshot, space=space
+            )
+            snapshot = reply["snapshot"]
+            # An address cannot hold an empty list, so the server has considered every entity.
+            found += map(Neighbour.model_validate, reply["similar"] if group != [] else [])
+        return Answers(sorted(found, key=lambda neighbour: -neighbour.similarity)[:k], reply)
+
+    def query(
+        self,
+        id: str,
+        paths: Iterable[Path],
+        *,
+        k: int = 10,
+        revisit_start: bool = False,
+        type: str | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[Answer]:
+        """The entities that all of the paths reach, proven ones first. `^relation` walks backwards."""
+        body = encode({"paths": _paths(paths), "k": k, "revisit_start": revisit_start, "type": type})
+        choice = {"snapshot": snapshot, "space": space}
+        reply = orjson.loads(
+            self._connection.send("POST", route("/kg/{}/query", id), choice, content=body).content
+        )
+        return Answers(map(Answer.model_validate, reply["answers"]), reply)
+
+    def query_many(
+        self,
+        id: str,
+        queries: Iterable[Iterable[Path] | Mapping[str, Any]],
+        *,
+        k: int = 10,
+        revisit_start: bool = False,
+        type: str | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[list[Answer] | Problem]:
+        """Each query is the `paths` of one call to `query`."""
+        items = [
+            {**each, "paths": _paths(each["paths"])}
+            if isinstance(each, Mapping) and "paths" in each
+            else {"paths": _paths(each)}
+            for each in queries
+        ]
+        limits = self._connection.limits
+        size = min(limits["max_queries"], limits["max_explained_links"] // max(k, 1))
+        bodies = self._bodies("queries", items, size, {"k": k, "revisit_start": revisit_start, "type": type})
+        reply, results = self._results(route("/kg/{}/query", id), bodies, snapshot, space)
+        return Answers((_item(result, "answers", Answer) for result in results), reply)
+
+    def _results(
+        self, path: str, bodies: Iterator[bytes], snapshot: str | None, space: str | None
+    ) -> tuple[Fields, Iterator[Any]]:
+        def decode(content: bytes) -> tuple[Any, Any]:
+            reply = orjson.loads(content)
+            return reply, reply["results"]
+
+        reply, parts = self._ask(path, {"snapshot": snapshot, "space": space}, bodies, decode)
+        return reply, chain.from_iterable(parts)
+
+
+def _question(query: Mapping[str, Any] | Sequence[str | None]) -> Any:
+    if isinstance(query, Mapping | str) or len(query) != 3:
+        return query
+    return {"head": query[0], "relation": query[1], "tail": query[2]}
+
+
+def _paths(paths: Any) -> list[Any]:
+    each = [paths] if isinstance(paths, Mapping) else list(paths)
+    if each and isinstance(each[0], str):
+        each = [each]
+    return [
+        path
+        if isinstance(path, Mapping) or len(path) != 2
+        else {"start": path[0], "relations": listed(path[1])}
+        for path in each
+    ]
+
+
+def _item(result: Fields, field: str, shape: type[M]) -> list[M] | Problem:
+    return (
+        Problem(**result["error"]) if result.get("error") else list(map(shape.model_validate, result[field]))
+    )
+
+
+def _only(batch: Answers[list[M] | Problem]) -> Answers[M]:
+    if isinstance(batch[0], Problem):
+        raise batch[0].as_error()
+    return Answers(batch[0], vars(batch))
+
+
+def _addressable(names: list[str] | None) -> Iterator[list[str] | None]:
+    """The distinct names, in groups that fit in an address."""
+    group: list[str] = []
+    size = 0
+    for name in dict.fromkeys(names or ()):
+        if size > _QUERY_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(name)
+        size += len(f"&candidate={quote(name, safe='')}")
+    yield None if names is None else group

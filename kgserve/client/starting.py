@@ -1,0 +1,135 @@
+"""Starting each kind of job."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from kgserve.client.connection import Connection, encode, given, route
+from kgserve.client.results import Evaluated, Survey, Transfer
+from kgserve.client.tables import Table, listed
+from kgserve.client.transfer import Alignment, transfer_body
+from kgserve.client.waiting import Started
+from kgserve.replies.jobs import Job
+from kgserve.replies.models import Decoder, Embedding, Method, Model, Preset
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Starter:
+    _connection: Connection
+    _wait: Callable[[str, float | None], Job]
+
+    def embed(
+        self,
+        id: str,
+        *,
+        model: str | None = None,
+        epochs: int | None = None,
+        dim: int | None = None,
+        seed: int | None = None,
+        refit: bool | None = None,
+    ) -> Started[Embedding]:
+        """Embed the graph's present version. With a model, `epochs=0` is the forward pass alone."""
+        body = encode({"model": model, "epochs": epochs, "dim": dim, "seed": seed, "refit": refit})
+        return self._start(route("/kg/{}/embed", id), Embedding.model_validate, content=body)
+
+    def train(
+        self,
+        id: str,
+        sources: Iterable[str],
+        *,
+        preset: Preset | None = None,
+        decoder: Decoder | None = None,
+        dim: int | None = None,
+        steps: int | None = None,
+        patience: int | None = None,
+        seed: int | None = None,
+    ) -> Started[Model]:
+        """Meta-train the model `id` on stored graphs."""
+        shape = {"preset": preset, "decoder": decoder, "dim": dim}
+        body = {"id": id, "sources": listed(sources), "steps": steps, "patience": patience, "seed": seed}
+        return self._start("/models", Model.model_validate, content=encode(body | shape))
+
+    def complete(
+        self,
+        id: str,
+        *,
+        k: int | None = None,
+        relations: Iterable[str] | None = None,
+        head_type: str | None = None,
+        tail_type: str | None = None,
+        max_per_entity: int | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Started[Survey]:
+        """Find the best missing links of the whole graph."""
+        filters = {"head_type": head_type, "tail_type": tail_type, "max_per_entity": max_per_entity}
+        body = encode({"k": k, "relations": listed(relations), **filters})
+        choice = {"snapshot": snapshot, "space": space}
+        return self._start(route("/kg/{}/complete", id), self._survey, choice, content=body)
+
+    def anomalies(
+        self,
+        id: str,
+        *,
+        k: int | None = None,
+        relations: Iterable[str] | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Started[Survey]:
+        """Find the stated links that the rest of the graph supports least."""
+        body, choice = (
+            encode({"k": k, "relations": listed(relations)}),
+            {"snapshot": snapshot, "space": space},
+        )
+        return self._start(route("/kg/{}/anomalies", id), self._survey, choice, content=body)
+
+    def evaluate(
+        self,
+        id: str,
+        test: str | None = None,
+        *,
+        method: Method | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Started[Evaluated]:
+        """Measure how well the facts of the stored graph `test`, or else of a hold-out, are ranked."""
+        body, choice = encode({"test": test, "method": method}), {"snapshot": snapshot, "space": space}
+        return self._start(route("/kg/{}/evaluate", id), Evaluated.model_validate, choice, content=body)
+
+    def transfer(
+        self,
+        target: Table,
+        sources: Sequence[Table],
+        *,
+        alignments: Sequence[Table | Alignment] = (),
+        features: Table | None = None,
+        symmetric: Iterable[str] = (),
+        align_by_name: bool | None = None,
+        maturity: float | None = None,
+        min_probability: float | None = None,
+        method: Literal["best", "msgt"] | None = None,
+        model: str | None = None,
+        text: bool | None = None,
+        seed: int | None = None,
+        output: str | None = None,
+    ) -> Started[Transfer]:
+        """Complete `target` from `sources`, as a new graph. Each input is an id, a path, a frame or triples."""
+        choices = {"align_by_name": align_by_name, "maturity": maturity, "min_probability": min_probability}
+        options = given(
+            choices | {"method": method, "model": model, "text": text, "seed": seed, "output": output}
+        )
+        with transfer_body(target, sources, alignments, features, listed(symmetric), options) as body:
+            return self._start("/transfer", Transfer.model_validate, **body)
+
+    def _start(
+        self, path: str, read: Callable[[dict[str, Any]], T], params: Mapping[str, Any] = {}, **body: Any
+    ) -> Started[T]:
+        job = self._connection.write("POST", path, {**params, "wait": 0}, **body)
+        return Started(job["id"], self._wait, read)
+
+    def _survey(self, result: dict[str, Any]) -> Survey:
+        if result["total"] > len(result["links"]):
+            result["links"] = self._connection.get(route("/jobs/{}/links", result["job"]))["links"]
+        return Survey.model_validate(result)

@@ -1,0 +1,1 @@
+"""The shapes of replies, which the service writes and the client reads."""

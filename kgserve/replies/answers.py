@@ -1,0 +1,65 @@
+"""Answers from an embedded graph."""
+
+from pydantic import BaseModel, Field
+
+Triple = tuple[str, str, str]
+
+
+class Provenance(BaseModel):
+    version: int = Field(description="The version of the graph that was embedded.")
+    snapshot: str
+    space: str = Field(description="Vectors are comparable while this is equal.")
+    stale: bool = Field(description="The graph has changed since this snapshot.")
+
+
+class Explanation(BaseModel):
+    path: list[Triple] = Field(description="Stated triples that lead from the head to the tail.")
+    labels: list[tuple[str | None, str | None, str | None]] | None = None
+    text: str
+    rule: str
+    support: int
+    confidence: float
+    graph: str | None = Field(default=None, description="Of a transfer: the graph that has the path.")
+
+
+class Link(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    head_label: str | None = None
+    relation_label: str | None = None
+    tail_label: str | None = None
+    score: float
+    probability: float
+    known: bool
+    explanation: list[Explanation] | None = None
+
+
+class RankedLink(Link):
+    rank: int
+    sources: list[str] | None = Field(
+        default=None, description="Of a transfer: those that state or imply it."
+    )
+    stated_by: list[str] | None = None
+
+
+class Neighbour(BaseModel):
+    entity: str
+    label: str | None
+    similarity: float = Field(description="The cosine of the two vectors.")
+
+
+class Step(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    known: bool
+    probability: float
+
+
+class Answer(BaseModel):
+    entity: str
+    label: str | None = None
+    probability: float
+    proven: bool = Field(description="The graph states every step.")
+    paths: list[list[Step]] = Field(description="One chain of steps for each path that was asked.")
