@@ -41,12 +41,12 @@ def describe_links(
 ) -> list[Row]:
     """One row for each link, as replies state it. `evidence` holds the paths behind each."""
     numbers = zip(links.score.tolist(), links.probability.tolist(), links.known.tolist(), strict=True)
-    rows = _describe_triples(graph, links.triples)
+    rows = describe_triples(graph, links.triples)
     for row, (score, probability, known) in zip(rows, numbers, strict=True):
         row.update(score=score, probability=probability, known=known)
     if evidence is not None:
         triples = [triple for paths in evidence for each in paths for triple in each.path]
-        steps = iter(_describe_triples(graph, np.array(triples, dtype=np.int32).reshape(-1, 3)))
+        steps = iter(describe_triples(graph, np.array(triples, dtype=np.int32).reshape(-1, 3)))
         for row, paths in zip(rows, evidence, strict=True):
             row["explanation"] = [
                 _describe_path(row, each, list(islice(steps, len(each.path)))) for each in paths
@@ -82,7 +82,7 @@ def links_table(rows: Sequence[Row]) -> pl.DataFrame:
     )
 
 
-def _describe_triples(graph: LabelledGraph, triples: Ints) -> list[Row]:
+def describe_triples(graph: LabelledGraph, triples: Ints) -> list[Row]:
     kinds = (graph.entities, graph.relations, graph.entities)
     names = zip(*(kind.names.take(triples[:, i]) for i, kind in enumerate(kinds)), strict=True)
     rows: list[Row] = [{"head": head, "relation": relation, "tail": tail} for head, relation, tail in names]

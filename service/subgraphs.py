@@ -20,10 +20,13 @@ from service.schemas.common import MAX_CHOSEN_NUMBERS
 from service.schemas.retrieval import (
     MAX_EDGES_IN_ALL,
     MAX_NODES_IN_ALL,
+    MAX_NUMBERS_IN_ALL,
     MAX_TEXT_IN_ALL,
     SubgraphItem,
     SubgraphRequest,
 )
+
+_NODE_TYPES = np.array(list(NodeType), np.int32)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,9 @@ class SubgraphBatch:
                 len(each) * max(map(len, each), default=0), MAX_CHOSEN_NUMBERS, f"padded characters of {name}"
             )
         file = io.BytesIO()
-        np.savez(file, **about, **{name: np.array(each, str) for name, each in texts.items()}, **self.arrays)
+        np.savez(
+            file, **about | {name: np.array(each, str) for name, each in texts.items()} | {**self.arrays}
+        )
         return file.getvalue()
 
 
@@ -101,7 +106,7 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     }
     if request.vectors:
         vectors = answerer.predictor.vectors
-        _check(len(entities) * vectors.shape[1], _MOST_PACKED_NUMBERS, "numbers of vectors")
+        _check(len(entities) * vectors.shape[1], MAX_NUMBERS_IN_ALL, "numbers of vectors")
         arrays["vectors"] = vectors[entities]
     fields = {
         "relations": graph.relations.series.to_list(),
@@ -112,10 +117,6 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
         "errors": errors,
     }
     return SubgraphBatch(fields, arrays)
-
-
-_NODE_TYPES = np.array(list(NodeType), np.int32)
-_MOST_PACKED_NUMBERS = 2**27
 
 
 def _named(item: SubgraphItem) -> list[str]:

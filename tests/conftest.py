@@ -1,12 +1,20 @@
-"""Servers that tests share, since each takes seconds to warm up."""
+"""What tests share. Servers above all, since each takes seconds to warm up."""
 
 import os
 import shutil
 import uuid
 
 import pytest
+import torch
 
 from benchmarks.service_processes import Redis, Server, as_tsv, families
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    return request.param
 
 
 @pytest.fixture(scope="session")

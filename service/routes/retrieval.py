@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
+import orjson
 from fastapi import Query, Response
 
 from kgserve.packing import pack
+from service.queries import query_each, query_one
 from service.routing import Call, download, json_reply, router
-from service.schemas.common import Id
-from service.schemas.retrieval import SubgraphFormat, SubgraphRequest, Subgraphs
+from service.schemas.common import Id, SnapshotChoice
+from service.schemas.retrieval import QueryAnswers, QueryRequest, SubgraphFormat, SubgraphRequest, Subgraphs
 from service.subgraphs import retrieve
 
 routes = router("answers", only_asks=True)
@@ -27,5 +29,21 @@ async def subgraphs(
         content = batch.as_npz(about) if choice.format == "npz" else pack(about | batch.fields, batch.arrays)
         headers = {f"X-KG-{name.title()}": str(value).lower() for name, value in about.items()}
         return download([content], f"{id}-subgraphs", choice.format, headers)
+
+    return await call.gateway.in_turn(call.tenant, answer)
+
+
+@routes.post("/kg/{id}/query", response_model=QueryAnswers)
+async def query(
+    call: Call, id: Id, request: QueryRequest, choice: Annotated[SnapshotChoice, Query()]
+) -> Response:
+    """The entities at the end of all the paths: proven ones first, and then predicted ones."""
+    view = await call.view(id, choice)
+
+    def answer() -> Response:
+        if request.paths:
+            return json_reply(view.provenance | query_one(view.answerer, request.paths, request))
+        results = [orjson.Fragment(orjson.dumps(each)) for each in query_each(view.answerer, request)]
+        return json_reply(view.provenance | {"results": results})
 
     return await call.gateway.in_turn(call.tenant, answer)

@@ -12,6 +12,7 @@ from service.schemas.questions import K
 MAX_SUBGRAPH_NODES = 2000
 MAX_NODES_IN_ALL = 250_000
 MAX_EDGES_IN_ALL = 10_000_000
+MAX_NUMBERS_IN_ALL = 128_000_000
 MAX_TEXT_IN_ALL = 1_000_000
 MAX_QUERY_PATHS = 8
 MAX_QUERY_HOPS = 8
@@ -96,6 +97,9 @@ class Step(BaseModel):
     head: str
     relation: str
     tail: str
+    head_label: str | None = None
+    relation_label: str | None = None
+    tail_label: str | None = None
     known: bool
     probability: float
 

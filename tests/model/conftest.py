@@ -1,18 +1,10 @@
 import numpy as np
 import pytest
-import torch
 
 from kgserve.graph import Graph
 from model.embedding import embed_graph
 from model.options import EmbedOptions
 from model.predictor import Predictor
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
-    return request.param
 
 
 @pytest.fixture(scope="session")
