@@ -105,14 +105,25 @@ class Process:
 class Kgserve(Process):
     """`kgserve worker`, or through `Server`, `kgserve serve`."""
 
-    def __init__(self, command, log, **settings):
-        super().__init__([KGSERVE, command], log, environment(**settings))
+    def __init__(self, command, log, *, program=(KGSERVE,), **settings):
+        super().__init__([*program, command], log, environment(**settings))
 
-    def events(self, name, **fields):
-        """What it has logged since its last start."""
-        lines = self.log.read_bytes()[self._logged_before :].split(b"\n")[:-1]
-        events = (json.loads(line) for line in lines if line.startswith(b"{") and name.encode() in line)
-        return [event for event in events if event["event"] == name and fields.items() <= event.items()]
+    def events(self, *names, ever=False, **fields):
+        """What it has logged since its last start, or `ever`."""
+        with self.log.open("rb") as log:
+            log.seek(0 if ever else self._logged_before)
+            lines = log.read().split(b"\n")[:-1]
+        marks, events = [f'"event":"{name}"'.encode() for name in names], []
+        for line in lines:
+            if any(mark in line for mark in marks):
+                # A full disk cuts lines short.
+                with suppress(ValueError):
+                    events.append(json.loads(line))
+        return [event for event in events if fields.items() <= event.items()]
+
+    def is_busy(self, **fields):
+        events = self.events("job started", "job ended", "job postponed", **fields)
+        return bool(events) and events[-1]["event"] == "job started"
 
     def child(self, lane):
         return self.events("compute process ready", lane=lane)[-1]["pid"]

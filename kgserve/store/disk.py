@@ -9,7 +9,7 @@ from pathlib import Path
 
 from obstore.store import LocalStore
 
-from kgserve.errors import NotFound
+from kgserve.errors import NotFound, Unavailable
 from kgserve.store.blobs import REMOVED, Blobs, store_errors
 from kgserve.store.records import Folder
 
@@ -24,6 +24,8 @@ class DiskBlobs(Blobs):
         self._reserve = self.root / ".reserve"
         self._scratch.mkdir(parents=True, exist_ok=True)
         super().__init__(LocalStore(self.root), self._scratch)
+        with suppress(Unavailable):
+            self._keep_reserve()
 
     def write(self, key: str, data: bytes) -> None:
         with self._staged(data) as staged:
@@ -68,6 +70,9 @@ class DiskBlobs(Blobs):
         for folder in (*self.root.glob("[!.]*/*/*/*/"), *self.root.glob("[!.]*/*/*/")):
             with suppress(OSError):
                 folder.rmdir()
+        self._keep_reserve()
+
+    def _keep_reserve(self) -> None:
         if not self._reserve.exists():
             self.write(self._reserve.name, os.urandom(_RESERVE_BYTES))
 

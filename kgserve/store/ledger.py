@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
@@ -12,6 +13,11 @@ from kgserve.store.blobs import Blobs
 from kgserve.store.records import Folder, Resource, decode, encode
 
 R = TypeVar("R", bound=Resource)
+
+WRITE_MARK: ContextVar[Callable[[], str] | None] = ContextVar("write_mark", default=None)
+"""Gives the mark of the request in hand, if it may be sent again. Its change is committed once."""
+
+_KEPT_MARKS = 64
 
 
 class Ledgers(Generic[R]):
@@ -57,7 +63,11 @@ class Ledgers(Generic[R]):
         """Commit `change` of the current state. It is called again whenever another writer came first."""
         while True:
             number, current = self._latest(id)
+            if current and _is_repeat(current):
+                return current
             record = change(current)
+            if record is not current and (mark := WRITE_MARK.get()):
+                record = record.changed(writes=(*(current.writes if current else ()), mark())[-_KEPT_MARKS:])
             if record is current or self._append(id, number + 1, record):
                 return record
 
@@ -151,7 +161,7 @@ class Ledgers(Generic[R]):
 
 def check_match(record: Resource | None, if_match: str | None) -> None:
     """Hold a write to its `If-Match` header: `*`, or a list of ETags or version numbers."""
-    if if_match is None:
+    if if_match is None or _is_repeat(record):
         return
     if record is None:
         raise PreconditionFailed(f"If-Match is {if_match[:200]!r}, but there is nothing under this id.")
@@ -161,3 +171,8 @@ def check_match(record: Resource | None, if_match: str | None) -> None:
             f"If-Match is {if_match[:200]!r}, but {record.id!r} is at version {record.version}, "
             f"with the ETag {record.etag}."
         )
+
+
+def _is_repeat(record: Resource | None) -> bool:
+    mark = WRITE_MARK.get()
+    return bool(mark and record and mark() in record.writes)

@@ -64,13 +64,17 @@ class Snapshot(Record):
 
 
 class Resource(Record):
-    """Something that a user has named. `uid` is new each time that the id is created."""
+    """Something that a user has named. `uid` is new each time that the id is created.
+
+    `writes` holds the marks of the latest changes that came with an idempotency key.
+    """
 
     id: str
     uid: str = Field(default_factory=new_id)
     version: int = 1
     folder: Folder
     created: datetime = Field(default_factory=now)
+    writes: tuple[str, ...] = ()
 
     @property
     def etag(self) -> str:
