@@ -13,9 +13,12 @@ from service.gateway import Gateway
 from service.middleware import Admission, Envelope
 from service.routes import (
     batches,
+    browsing,
+    console,
     graphs,
     jobs,
     labels,
+    maps,
     models,
     predictions,
     retrieval,
@@ -33,6 +36,8 @@ ROUTERS = [
         vectors,
         retrieval,
         batches,
+        browsing,
+        maps,
         graphs,
         labels,
         snapshots,
@@ -40,6 +45,7 @@ ROUTERS = [
         transfer,
         models,
         jobs,
+        console,
         status,
     )
 ]
@@ -59,6 +65,7 @@ def create_app(gateway: Gateway, access: Access) -> FastAPI:
         summary="Knowledge-graph embedding and link prediction as a service",
         version=version("kgserve"),
         responses=ERROR_RESPONSES,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )

@@ -18,6 +18,7 @@ from service.access import Access
 from service.errors import error_response
 
 PUBLIC_PATHS = {"/", "/health", "/ready", "/docs", "/openapi.json"}
+PUBLIC_FOLDER = "/console/"
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 _SECONDS = Histogram(
@@ -93,7 +94,11 @@ class Admission:
         _IN_FLIGHT.set_function(lambda: sum(list(self._in_flight.values())))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC_PATHS:
+        if (
+            scope["type"] != "http"
+            or scope["path"] in PUBLIC_PATHS
+            or scope["path"].startswith(PUBLIC_FOLDER)
+        ):
             return await self._app(scope, receive, send)
         try:
             caller = scope["caller"] = self._access.identify(

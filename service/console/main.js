@@ -1,0 +1,73 @@
+// From the address to the page. A view gets `{params, signal}` and the parts of its path, and returns elements.
+
+import { ID, go, here } from "./core/address.js";
+import { call, forgetKey, hasKey } from "./core/api.js";
+import { h, show } from "./core/dom.js";
+import { badge, heading, problem } from "./parts/blocks.js";
+import { graphView } from "./views/graph.js";
+import { homeView } from "./views/home.js";
+import { jobView, jobsView } from "./views/jobs.js";
+import { keyView } from "./views/key.js";
+import { transferView } from "./views/transfer.js";
+
+const ROUTES = [
+  ["/", "graphs", homeView],
+  [`/graphs/(${ID})/(data|predict|map|quality)`, "graphs", graphView],
+  ["/transfer", "transfer", transferView],
+  ["/jobs", "jobs", jobsView],
+  [`/jobs/(${ID})`, "jobs", jobView],
+  [".*", null, () => Promise.reject(new Error("There is no such page."))],
+].map(([pattern, section, view]) => ({ pattern: new RegExp(`^${pattern}$`), section, view }));
+
+const main = document.querySelector("main");
+let visit = new AbortController();
+let shownPath = null;
+
+async function render() {
+  // Whatever the last page still waits for is dropped, so a late reply cannot replace a newer one.
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const { path, params } = here();
+  const { pattern, section, view } = ROUTES.find(({ pattern }) => pattern.test(path));
+  main.ariaBusy = "true";
+  const [content, info] = await Promise.all([
+    view({ params, signal }, ...path.match(pattern).slice(1)).catch(failure),
+    hasKey() && call({ path: "info" }, signal).catch(() => null),
+  ]);
+  if (signal.aborted) return;
+
+  const focused = document.activeElement.id;
+  show(main, content).ariaBusy = null;
+  show(document.getElementById("account"), info ? account(info) : null);
+  for (const link of document.querySelectorAll("[data-section]")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+  const title = main.querySelector("h1");
+  document.title = `${title.textContent} · kgserve`;
+  const target = document.getElementById(focused) ?? main.querySelector("[autofocus]") ?? (shownPath && title);
+  if (path !== shownPath) scrollTo(0, 0);
+  target?.focus({ preventScroll: target.id === focused && !target.closest(".pager") && path === shownPath });
+  shownPath = path;
+}
+
+function failure(error) {
+  if (error.status === 401) return keyView();
+  const again = h("button", { onclick: () => go() }, "Try again");
+  return [heading("This page cannot be shown", null, again), problem(error)];
+}
+
+function account({ tenant, read_only }) {
+  function leave() {
+    forgetKey();
+    // Reloading also drops any file that is held in memory.
+    location.reload();
+  }
+  return [badge(read_only ? `${tenant} · read-only` : tenant), h("button.quiet", { onclick: leave }, "Forget key")];
+}
+
+// A file that misses its zone must not replace the console.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+addEventListener("hashchange", render);
+render();

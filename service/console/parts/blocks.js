@@ -1,0 +1,63 @@
+// The blocks that pages are laid out with.
+
+import { changed } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { count, percent, shown } from "../core/format.js";
+
+export function heading(title, subtitle, ...actions) {
+  const titles = h("div", {}, h("h1", { tabindex: -1 }, title), subtitle && h("p.muted", {}, subtitle));
+  return h("div.heading", {}, titles, h("div.row", {}, actions));
+}
+
+export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);
+
+export const empty = (title, text, ...children) =>
+  h("div.empty", {}, h("h2", {}, title), h("p.muted", {}, text), children);
+
+export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+
+export const note = (...children) => h("p.note", {}, children);
+
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, {}, text);
+
+/** A user's name or label, isolated so that right-to-left text cannot reorder its surroundings. */
+export const named = (name, label) => h("bdi.name", { title: name }, shown(name, label));
+
+/** `figures` maps each caption to its value. */
+export function stats(figures) {
+  const stat = ([caption, value]) => h("div", {}, h("dt", {}, caption), h("dd", {}, value));
+  return h("dl.stats", {}, Object.entries(figures).map(stat));
+}
+
+export function bar(share, text = percent(share)) {
+  return h("span.bar", {}, h("span.track", {}, h("span", { style: { width: `${100 * share}%` } })), h("b", {}, text));
+}
+
+/** A column whose title starts with # holds numbers. */
+export function table(titles, rows) {
+  const kinds = titles.map((title) => (title.startsWith("#") ? ".number" : ""));
+  const header = titles.map((title, i) => h(`th${kinds[i]}`, { scope: "col" }, title.replace("#", "")));
+  const body = rows.map((cells) => h("tr", {}, cells.map((cell, i) => h(`td${kinds[i]}`, {}, cell))));
+  return h("div.scrolls", {}, h("table", {}, h("thead", {}, h("tr", {}, header)), h("tbody", {}, body)));
+}
+
+/** Links to the neighbouring pages of a listing that was asked for with `{limit, offset}`. */
+export function pager({ limit, offset = 0 }, total) {
+  const first = Number(offset);
+  if (!first && total <= limit) return null;
+  const step = (id, text, to) => h("a.button", { id, href: changed({ offset: to || null }) }, text);
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    h("span.muted", {}, `${count(Math.min(first + 1, total))}–${count(Math.min(first + limit, total))} of ${count(total)}`),
+    first > 0 && step("previous", "Previous", Math.max(0, first - limit)),
+    first + limit < total && step("next", "Next", first + limit),
+  );
+}
+
+/** Stands in for slow content, so that the rest of the page can show. */
+export function later(text, promise) {
+  const placeholder = h("p.waiting", { role: "status" }, text);
+  promise.catch(problem).then((content) => placeholder.replaceWith(content));
+  return placeholder;
+}

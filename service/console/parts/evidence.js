@@ -1,0 +1,92 @@
+// A link and the paths behind it, drawn as a small graph: the link is dashed, and each path has a lane.
+
+import { h, svg } from "../core/dom.js";
+import { counted, percent } from "../core/format.js";
+import { named } from "./blocks.js";
+
+const WIDTH = 800;
+const MARGIN = 118;
+const BEND = 36;
+const LANE = 84;
+const LEAST_STEP = 130;
+const TEXT_HEIGHT = 32;
+
+export function evidence(link) {
+  const paths = link.explanation ?? [];
+  if (!paths.length) {
+    return h("p.muted", {}, "No path backs this link. It rests on the vectors and on what similar entities have.");
+  }
+  return [h("div.scrolls", {}, drawing(link, paths)), h("ol.rules", {}, paths.map(rule))];
+}
+
+function rule({ rule, confidence, support, graph }, position) {
+  const record = `${graph ? `in ${graph} · ` : ""}holds for ${counted(support, "pair")}, ${percent(confidence)} of cases`;
+  return h(`li.series-${position % 7}`, {}, h("code", {}, rule.replace(/https?:\/\/\S*[/#]/g, "")), h("span.muted", {}, record));
+}
+
+/** The path's triples in walking order, each with the entity that it leads to. */
+function walk(start, { path, labels }) {
+  let node = start;
+  return path.map((triple, i) => {
+    const end = triple[0] === node ? 2 : 0;
+    const part = (column) => named(triple[column], labels?.[i][column]);
+    node = triple[end];
+    return { backwards: end === 0, relation: part(1), entity: part(end) };
+  });
+}
+
+/** Wrapped text in a box, which SVG's own text cannot be. */
+const text = (kind, x, y, width, content, height = TEXT_HEIGHT) =>
+  svg("foreignObject", { x, y, width, height }, h(`div.label.${kind}`, {}, content));
+
+const arrow = (x, y, backwards) =>
+  svg("path", { class: "arrow", d: `M${x} ${y}m${backwards ? "-5 0l10 -4.5v9" : "5 0l-10 -4.5v9"}z` });
+
+function drawing(link, paths) {
+  const longest = Math.max(...paths.map(({ path }) => path.length));
+  const width = Math.max(WIDTH, 2 * (MARGIN + BEND) + longest * LEAST_STEP);
+  const [left, right] = [MARGIN, width - MARGIN];
+  // Lanes alternate above and below the link, which lies at y = 0.
+  const levels = paths.map((_, i) => (i % 2 ? 1 : -1) * (1 + (i >> 1)) * LANE);
+  const top = Math.min(...levels) - 42;
+  const height = Math.max(0, ...levels) + 44 - top;
+
+  function lane(path, position) {
+    const y = levels[position];
+    const steps = walk(link.head, path);
+    const step = (right - left - 2 * BEND) / steps.length;
+    const parts = steps.map(({ backwards, relation, entity }, i) => {
+      const x = left + BEND + i * step;
+      const stop = [
+        svg("circle", { cx: x + step, cy: y, r: 6 }),
+        text("below", x + step / 2 + 4, y + 9, step - 8, entity),
+      ];
+      return [
+        arrow(x + step / 2, y, backwards),
+        text("above", x + 6, y - TEXT_HEIGHT - 7, step - 12, relation),
+        i < steps.length - 1 && stop,
+      ];
+    });
+    const turn = y - Math.sign(y) * BEND;
+    const d = `M${left} 0V${turn}Q${left} ${y} ${left + BEND} ${y}H${right - BEND}Q${right} ${y} ${right} ${turn}V0`;
+    return svg("g", { class: `series-${position % 7}` }, svg("path", { class: "edge", d }), parts);
+  }
+
+  const part = (column) => named(link[column], link[`${column}_label`]);
+  const label = `Evidence: ${paths.map((path) => path.text).join("; ")}`;
+  return svg(
+    "svg",
+    { class: "evidence", viewBox: `0 ${top} ${width} ${height}`, role: "img", "aria-label": label, style: { minWidth: `${0.8 * width}px`, maxWidth: `${1.1 * width}px` } },
+    paths.map(lane),
+    svg(
+      "g",
+      { class: "predicted" },
+      svg("path", { class: "edge", d: `M${left} 0H${right}` }),
+      arrow(width / 2, 0, false),
+      text("above", left + BEND, -TEXT_HEIGHT - 7, right - left - 2 * BEND, part("relation")),
+      [left, right].map((cx) => svg("circle", { cx, cy: 0, r: 9 })),
+      text("head", 0, -32, MARGIN - 16, part("head"), 64),
+      text("tail", right + 16, -32, MARGIN - 16, part("tail"), 64),
+    ),
+  );
+}

@@ -1,0 +1,60 @@
+// One graph: its tabs, and the embedding that most of them need.
+
+import { changed, go, graphAddress } from "../core/address.js";
+import { call, startJob } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { capitalised, counted } from "../core/format.js";
+import { card, heading, problem } from "../parts/blocks.js";
+import { action } from "../parts/controls.js";
+import { curl } from "../parts/curl.js";
+import { isOpen, progress } from "../parts/progress.js";
+import { dataTab } from "./data.js";
+import { mapTab } from "./map.js";
+import { predictTab } from "./predict.js";
+import { qualityTab } from "./quality.js";
+
+const TABS = { predict: predictTab, map: mapTab, quality: qualityTab, data: dataTab };
+
+export async function graphView(page, id, tab) {
+  const { params, signal } = page;
+  // In this order, a job that has ended is never paired with the graph as it was before.
+  const job = await embedJob(page, id);
+  const graph = await call({ path: `kg/${id}` }, signal);
+  const sizes = [counted(graph.entities, "entity", "entities"), counted(graph.relations, "relation"), counted(graph.triples, "triple")];
+  const link = (name) => {
+    const href = graphAddress(id, name, { entity: params.entity, job: job && isOpen(job) ? job.id : null });
+    return h("a", { id: `tab-${name}`, href, "aria-current": name === tab && "page" }, capitalised(name));
+  };
+  const ended = ({ id, status }) => go(changed({ job: status === "succeeded" ? null : id }), { replace: true });
+  return [
+    heading(id, sizes.join(" · "), h("nav.tabs", { "aria-label": "Views of the graph" }, Object.keys(TABS).map(link))),
+    job && job.status !== "succeeded" && progress("Embedding", job, signal, ended),
+    (!graph.snapshot || graph.stale) && !(job && isOpen(job)) && invitation(page, graph),
+    (graph.snapshot || tab === "data") && (await TABS[tab](page, graph).catch(problem)),
+  ];
+}
+
+/** The job that the address names, unless it has been swept, or else one that is under way. */
+async function embedJob({ params, signal }, id) {
+  const named = params.job && (await call({ path: `jobs/${encodeURIComponent(params.job)}` }, signal).catch(() => null));
+  if (named) return named;
+  const { jobs } = await call({ path: "jobs", query: { unfinished: true } }, signal);
+  return jobs.find(({ kind, graphs }) => kind === "embed" && graphs[0] === id);
+}
+
+function invitation({ signal }, { id, stale }) {
+  const request = { method: "POST", path: `kg/${id}/embed` };
+  const outlet = h("div.outlet");
+
+  async function embed() {
+    const job = await startJob(request);
+    if (!signal.aborted) go(graphAddress(id, "predict", { job: job.id }));
+  }
+
+  const [title, text] = stale
+    ? ["The graph has changed", "Answers still come from the version that was last embedded."]
+    : ["Ready to embed", "Embedding gives the graph its vectors, predictions and map."];
+  const words = h("div", {}, h("h2", {}, title), h("p.muted", {}, text));
+  const button = action("button.primary", stale ? "Embed again" : "Embed", outlet, embed);
+  return card(null, h("div.heading", {}, words, button), outlet, curl(request));
+}

@@ -1,0 +1,101 @@
+"""What there is to ask about: a graph's relations, and those that suit one entity."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+from kgserve.arrays import Ints
+from kgserve.labels import Labels
+from service.routing import Call, router
+from service.schemas.common import Id, Listing, Provenance, SnapshotChoice
+from service.schemas.graphs import Entity
+
+routes = router("answers", only_asks=True)
+
+# A role suits an entity if this share of the holders of one of its own roles have it too.
+_SUITS = 0.5
+_EXAMPLES = 12
+
+
+class RelationsQuery(SnapshotChoice, Listing):
+    q: str = Field(default="", description="Text to find in a name or label, in any letter case.")
+
+
+class Relation(BaseModel):
+    relation: str
+    label: str | None
+
+
+class Relations(Provenance):
+    relations: list[Relation]
+    total: int
+
+
+class QuestionsQuery(SnapshotChoice, Listing):
+    entity: str
+
+
+class SuitedQuestion(Relation):
+    asks: Literal["head", "tail"] = Field(description="The end to predict; the entity is the other.")
+    stated: int = Field(description="The answers that the graph has.")
+    examples: list[Entity] = Field(description=f"The first {_EXAMPLES} of them.")
+
+
+class SuitedQuestions(Provenance, Entity):
+    questions: list[SuitedQuestion]
+    total: int
+
+
+@routes.get("/kg/{id}/relations")
+async def find_relations(call: Call, id: Id, query: Annotated[RelationsQuery, Query()]) -> Relations:
+    """Relations whose name or label matches, the closest first."""
+    view = await call.view(id, query)
+    labels = view.answerer.graph.relations
+
+    def search() -> Relations:
+        found = labels.search(query.q)
+        return Relations(**view.provenance, relations=_relations(labels, found[query.rows]), total=len(found))
+
+    return await call.gateway.quickly(search)
+
+
+@routes.get("/kg/{id}/questions")
+async def suggest_questions(call: Call, id: Id, query: Annotated[QuestionsQuery, Query()]) -> SuitedQuestions:
+    """What to ask about an entity: relations that it lacks though entities like it have them, then its own."""
+    view = await call.view(id, query)
+    index, graph = view.answerer.predictor.index, view.answerer.graph
+
+    def suggest() -> SuitedQuestions:
+        node, adjacency = graph.entities.names.index(query.entity), index.adjacency
+        own, fit = adjacency.role[slice(*adjacency.node_start[node : node + 2])], index.role_fit(node)
+        # A relation that holds both ways is one question.
+        distinct = np.unique(index.inverse)
+        lacking = np.setdiff1d(distinct[fit[distinct] >= _SUITS], own)
+        roles = np.concatenate([lacking[np.argsort(-fit[lacking], kind="stable")], own])
+        page, questions = roles[query.rows], []
+        for role, relation in zip(page.tolist(), _relations(graph.relations, page >> 1), strict=True):
+            answers = index.answers(node, role)
+            questions.append(
+                SuitedQuestion(
+                    **dict(relation),
+                    asks="head" if role & 1 else "tail",
+                    stated=len(answers),
+                    examples=_entities(graph.entities, answers[:_EXAMPLES]),
+                )
+            )
+        (entity,) = _entities(graph.entities, np.array([node]))
+        return SuitedQuestions(**view.provenance, **dict(entity), questions=questions, total=len(roles))
+
+    return await call.gateway.in_turn(call.tenant, suggest)
+
+
+def _relations(labels: Labels, indexes: Ints) -> list[Relation]:
+    rows = zip(labels.names.take(indexes), labels.take(indexes), strict=True)
+    return [Relation(relation=name, label=label) for name, label in rows]
+
+
+def _entities(labels: Labels, indexes: Ints) -> list[Entity]:
+    rows = zip(labels.names.take(indexes), labels.take(indexes), labels.types_of(indexes), strict=True)
+    return [Entity(entity=name, label=label, types=types) for name, label, types in rows]
