@@ -55,9 +55,7 @@ def hold_out_evaluation(folder: Path, method: Method) -> Evaluation:
     """What was measured when the graph was embedded, on facts hidden from training."""
     measured = Snapshot.open(folder).fit.hold_out
     if method not in measured:
-        raise InvalidInput(
-            "The graph is too small to hide facts from. Upload test triples and name them as `test`."
-        )
+        raise InvalidInput("The graph is too small to hide facts from. Give a graph of test facts as `test`.")
     return measured[method]
 
 

@@ -9,6 +9,7 @@ from model.morse.messages import Messages
 from model.morse.network import MorsE
 from model.morse.tasks import Task
 from model.morse.weights import Weights
+from model.optimiser import AdamW
 
 # Pulls each relation's row towards the one that all share, which is all that a rare relation can trust.
 _ROLE_DECAY = 0.3
@@ -33,23 +34,16 @@ class Trainer:
             mask = torch.from_numpy(only.repeat(2)[:, None]).to(device)
             network.roles.register_hook(lambda gradient: gradient * mask)
         decay = 0 if self.is_paper or only is not None else _ROLE_DECAY
-        rest = [value for value in network.parameters() if value is not network.roles]
-        groups: list[dict[str, object]] = [
-            {"params": [network.roles], "weight_decay": decay},
-            {"params": rest, "weight_decay": 0},
-        ]
-        self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.999 if self.is_paper else 0.99), fused=True)
+        self.optimiser = AdamW([network.roles], decay=decay, beta2=0.999 if self.is_paper else 0.99)
+        self.optimiser.add(value for value in network.parameters() if value is not network.roles)
 
     def step(self, task: Task, learning_rate: float, relations: Ints | None = None) -> None:
         if not len(task.questions):
             return
         scores, answers = self._scores(task, relations)
         loss = self_adversarial_loss(scores) if task.offsets is None else cross_entropy(scores, answers)
-        for group in self.optimiser.param_groups:
-            group["lr"] = learning_rate
-        self.optimiser.zero_grad()
         loss.backward()
-        self.optimiser.step()
+        self.optimiser.step(learning_rate)
 
     @torch.no_grad()
     def reciprocal_ranks(self, task: Task, relations: Ints | None = None) -> Floats:

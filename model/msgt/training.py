@@ -12,6 +12,7 @@ from kgserve.progress import Progress, silent
 from model.adjacency import are_stated
 from model.morse.trainer import falling_rate
 from model.msgt.network import MSGT, Graphs
+from model.optimiser import AdamW
 
 DIM, STEPS, MU = 32, 100, 0.1
 _LEARNING_RATE, _LAMBDA = 0.01, 0.01
@@ -43,13 +44,11 @@ def train(
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = MSGT(features.shape[1], num_relations, DIM, cross_graph=cross_graph).to(features.device)
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    optimiser = AdamW(network.parameters())
     for step in range(STEPS):
         progress("training MSGT-GNN", step / STEPS)
-        optimiser.param_groups[0]["lr"] = falling_rate(_LEARNING_RATE, step, STEPS)
-        optimiser.zero_grad()
         joint_loss(network, episodes[step % len(episodes)], generator).backward()
-        optimiser.step()
+        optimiser.step(falling_rate(_LEARNING_RATE, step, STEPS))
     return network
 
 

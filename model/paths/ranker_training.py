@@ -7,6 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, embedding, sof
 
 from kgserve.progress import Progress, silent
 from model.morse.trainer import falling_rate
+from model.optimiser import AdamW
 from model.paths.evidence import NUM_FEATURES, VECTOR_COLUMN
 from model.paths.examples import Examples
 from model.paths.ranker import CONTEXT, Ranker
@@ -78,24 +79,23 @@ def train_ranker(
     )
     network = RankerNetwork(start, sample, num_roles=num_roles, seed=seed).to(device)
     shared = [value for value in network.parameters() if value is not network.role_bias]
-    optimiser = torch.optim.AdamW(shared, weight_decay=0.05 * (start is None), fused=True)
-    optimiser.add_param_group({"params": [network.role_bias]})
+    decay = 0.05 * (start is None)
+    optimiser = AdamW(shared, decay=decay)
+    optimiser.add([network.role_bias], decay=decay, pace=10)
     order = np.concatenate([generator.permutation(count) for _ in range(epochs)])
     batches = np.array_split(order, max(len(order) // _BATCH, 1))
     for step, rows in enumerate(batches):
         progress("training the ranker", step / len(batches))
         rate = falling_rate(learning_rate, step, len(batches)) * min(1, (step + 1) / 20)
-        optimiser.param_groups[0]["lr"], optimiser.param_groups[1]["lr"] = rate, 10 * rate
         features, right, wrong, weight, role, log_bias = (
             torch.from_numpy(part[rows]).to(device) for part in examples
         )
         features = features.float()
         features[: int(_WITHOUT_VECTORS * len(rows)), :, VECTOR_COLUMN:] = 0  # as for a stated link
         loss = _loss(network(features, role, right + wrong > 0), right, wrong, weight, log_bias)
-        optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(shared, 1.0, foreach=True)
-        optimiser.step()
+        optimiser.step(rate)
     return network.export()
 
 

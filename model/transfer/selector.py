@@ -17,6 +17,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.progress import Progress, silent
 from model.morse.trainer import falling_rate
+from model.optimiser import AdamW
 from model.transfer.candidates import FOLDS
 from model.transfer.regression import Correction
 
@@ -96,7 +97,7 @@ class Selector(nn.Module):
             torch.from_numpy(examples.part != np.arange(_MEMBERS)[:, None] % _PARTS) * weight / weight.mean()
         )
         steps = int(np.clip(_EPOCHS * count // _BATCH, *_STEPS))
-        optimiser = torch.optim.AdamW(self.parameters(), weight_decay=_DECAY, fused=True)
+        optimiser = AdamW(self.parameters(), decay=_DECAY)
 
         def unseen_loss() -> float:
             return float(_loss(torch.from_numpy(self.score(examples)), hidden, weight))
@@ -105,11 +106,9 @@ class Selector(nn.Module):
         for step in range(steps):
             progress("training the selector", step / steps)
             rows = torch.randint(count, (min(count, _BATCH),), generator=self.generator)
-            optimiser.param_groups[0]["lr"] = falling_rate(_LEARNING_RATE, step, steps)
-            optimiser.zero_grad()
             scores = self(*(each[rows] for each in inputs))
             (_loss(scores, hidden[rows].expand_as(scores), learns[:, rows]) / len(rows)).backward()
-            optimiser.step()
+            optimiser.step(falling_rate(_LEARNING_RATE, step, steps))
             if (steps - 1 - step) % (steps // _CHECKS) == 0 and (loss := unseen_loss()) < least:
                 least, best = loss, self._state()
         self.load_state_dict(best)
