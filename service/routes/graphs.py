@@ -4,12 +4,12 @@ from asyncio import to_thread
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import Query, Response
+from fastapi import Header, Query, Response
 
 from kgserve.changes import apply_changes
-from kgserve.errors import Conflict, Problem, Unavailable
+from kgserve.errors import Conflict, PreconditionFailed, Problem, Unavailable
 from kgserve.files import check_limits, clean_triples, read_graph, write_graph
 from kgserve.graph import Graph
 from kgserve.store.graphs import deleted
@@ -31,11 +31,21 @@ routes = router("graphs")
     openapi_extra=UPLOAD_BODY,
 )
 async def put_graph(
-    call: Call, id: Id, options: Annotated[ReadOptions, Query()], if_match: IfMatch = None
+    call: Call,
+    id: Id,
+    options: Annotated[ReadOptions, Query()],
+    if_match: IfMatch = None,
+    if_none_match: Annotated[Literal["*"] | None, Header(description="Only create; never replace.")] = None,
 ) -> Response:
     """Create a graph from a file, or replace its triples."""
+
+    def check(current: GraphRecord | None) -> None:
+        check_match(current, if_match)
+        if current and if_none_match:
+            raise PreconditionFailed(f"The graph {id!r} exists, and If-None-Match forbids replacing it.")
+
     async with receive_file(call, options.filename) as upload:
-        record = await _store(call, id, upload, options, lambda current: check_match(current, if_match))
+        record = await _store(call, id, upload, options, check)
     return _summary(record, 201 if record.version == 1 else 200)
 
 

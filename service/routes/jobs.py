@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import orjson
 from fastapi import Query, Response
+from pydantic import Field
 
 from kgserve.errors import Conflict, NotFound
 from kgserve.files import write_sheet
@@ -29,6 +30,9 @@ class LinksQuery(Strict):
     format: Literal["json", "csv", "xlsx"] = "json"
     limit: Limit | None = None
     offset: Offset = 0
+    source: Id | None = Field(
+        default=None, description="Of a transfer: only links with a path in this graph."
+    )
 
 
 @routes.get("/jobs")
@@ -72,7 +76,7 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         stored = call.tenant.jobs.links(id)
         if stored is None:
             raise NotFound(f"The job {id!r} is of the kind {job.kind!r}, which finds no links.")
-        lines = stored.splitlines()
+        lines = stored.splitlines() if query.source is None else _from_source(job, stored, query.source)
         page = lines[query.offset :][: query.limit]
         if query.format == "json":
             return json_reply({"links": list(map(orjson.Fragment, page)), "total": len(lines)})
@@ -80,3 +84,11 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         return download([sheet], f"{job.kind}-{id}", query.format)
 
     return await call.gateway.in_turn(call.tenant, export)
+
+
+def _from_source(job: JobRecord, links: bytes, source: str) -> list[bytes]:
+    if job.kind != "transfer" or source not in (job.options["target"], *job.options["sources"]):
+        raise NotFound(f"The job {job.id!r} is not a transfer with the target or source {source!r}.")
+    # No name can hold this mark, as JSON escapes its quotes.
+    mark = f'"graph":"{source}"'.encode()
+    return [line for line in links.splitlines() if mark in line]

@@ -46,6 +46,15 @@ def test_links_and_vectors_can_be_fetched(api, job, request_body):
     assert len(arrays["vectors"]) == api.get(f"/kg/{job['result']['output']}").json()["entities"]
 
 
+def test_links_can_be_kept_to_one_source(api, job):
+    (source,), path = job["result"]["sources"], f"/jobs/{job['id']}/links"
+    everything, target = api.get(path).json()["links"], job["graphs"][0]
+    own = [link for link in everything if any(each["graph"] == target for each in link["explanation"])]
+    assert api.get(path, params={"source": target}).json()["links"] == own != everything
+    assert api.get(path, params={"source": source["id"], "limit": 1}).json()["total"] == source["added"]
+    assert api.get(path, params={"source": "other"}).status_code == 404
+
+
 def test_files_with_an_alignment_and_features(api):
     source = [(f"x{head}", relation, f"x{tail}") for head, relation, tail in SOURCE]
     names = sorted({name for head, _, tail in SOURCE for name in (head, tail)})
