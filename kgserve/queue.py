@@ -1,4 +1,4 @@
-"""The job queue, in this process or on Redis. It holds only ids and progress, and can be rebuilt."""
+"""The job queue, in this process or on Redis. It holds nothing that a restart may not lose."""
 
 import asyncio
 import os
@@ -14,10 +14,13 @@ from pydantic import BaseModel, SecretStr
 from redis.exceptions import RedisError
 
 from kgserve.errors import InvalidInput, Unavailable
+from kgserve.ids import new_id
 from kgserve.store.records import LANES, JobRecord, Lane
 
 Handler = Callable[[str, str], Awaitable[None]]
 """Called with a tenant and a job id."""
+BatchHandler = Callable[[bytes], Awaitable[bytes]]
+"""Turns a batch into its answer."""
 
 # A silent worker loses its job after the lease. Its progress lapses first, or the next one would defer.
 _LEASE = timedelta(seconds=10)
@@ -39,6 +42,7 @@ class Queue:
             raise InvalidInput("The Redis address must be a URL such as redis://:PASSWORD@HOST:6379/0.")
         self._dockets = {lane: Docket(f"kgserve:{lane}", url, execution_ttl=timedelta(0)) for lane in LANES}
         self._handlers: dict[Lane, Handler] = {}
+        self._batch_handler: BatchHandler
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # The connection pool raises at 100 instead of waiting.
         self._connections = asyncio.Semaphore(32)
@@ -48,9 +52,15 @@ class Queue:
         async def job(lane: Lane, tenant: str, job_id: str) -> None:
             await self._handlers[lane](tenant, job_id)
 
+        async def batch(id: str) -> None:
+            # If Redis fails, the caller finds that out by itself.
+            with suppress(Unavailable):
+                await self._answer_batch(id)
+
         for docket in self._dockets.values():
             await self._stack.enter_async_context(docket)
             docket.register(job)
+            docket.register(batch)
         if self._shared:
             self._stack.callback(asyncio.create_task(self._listen()).cancel)
         return self
@@ -68,9 +78,39 @@ class Queue:
         async with self._redis():
             await self._dockets[job.lane].cancel(job.id)
 
-    async def consume(self, lane: Lane, handler: Handler, *, device: str) -> None:
+    @asynccontextmanager
+    async def batch(self, work: bytes, seconds: float) -> AsyncIterator[tuple[str, asyncio.Event]]:
+        """Offer work to the short lane until the block ends: its id, and an event that its answer sets."""
+        id, docket = new_id(), self._dockets["short"]
+        # They expire only if this process dies.
+        keys, expiry = _batch_keys(id), int(seconds) + 4 * _TIMEOUT_SECONDS
+        with self.watch(id) as ended:
+            async with self._redis() as redis:
+                for key, value in zip(keys, (work, b""), strict=True):
+                    await redis.set(key, value, ex=expiry)
+                await docket.add("batch", key=id)(id)
+            try:
+                yield id, ended
+            finally:
+                with suppress(Unavailable):
+                    async with self._redis() as redis:
+                        # The work is still there unless a worker has answered.
+                        if await redis.delete(*keys) != 1:
+                            await docket.cancel(id)
+
+    async def batch_answer(self, id: str) -> bytes:
+        """Empty until a worker has answered."""
+        async with self._redis() as redis:
+            answer: bytes | None = await redis.get(_batch_keys(id)[1])
+        if answer is None:
+            raise Unavailable("Redis has lost the batch, most likely in a restart.")
+        return answer
+
+    async def consume(self, lane: Lane, handler: Handler, batches: BatchHandler, *, device: str) -> None:
         """Handle the lane's jobs one at a time. When cancelled, take no more and wait for the handler."""
         self._handlers[lane] = handler
+        if lane == "short":
+            self._batch_handler = batches
         async with Worker(
             self._dockets[lane],
             name=f"{device} {socket.gethostname()} {os.getpid()}",
@@ -129,6 +169,18 @@ class Queue:
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
 
+    async def _answer_batch(self, id: str) -> None:
+        work_key, answer_key = _batch_keys(id)
+        async with self._redis() as redis:
+            work = await redis.get(work_key)
+        if work is not None:
+            answer = await self._batch_handler(work)
+            async with self._redis() as redis:
+                # Only while its caller waits, who then deletes it.
+                await redis.set(answer_key, answer, xx=True, ex=4 * _TIMEOUT_SECONDS)
+                await redis.delete(work_key)
+            await self.announce_end(id)
+
     def _wake(self, job_id: str) -> None:
         for ended in self._watchers.get(job_id, ()):
             ended.set()
@@ -159,6 +211,10 @@ class Queue:
                 f"Redis cannot be reached ({type(error).__name__}), so no job can start. "
                 "Embedded graphs still answer."
             ) from error
+
+
+def _batch_keys(id: str) -> tuple[str, str]:
+    return f"kgserve:batch:{id}", f"kgserve:answer:{id}"
 
 
 def _progress_key(job_id: str) -> str:

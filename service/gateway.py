@@ -2,9 +2,10 @@
 
 import asyncio
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
 from typing import ParamSpec, TypeVar
 
@@ -31,6 +32,7 @@ class Gateway:
         self.ready = False
         self.closing = False
         self.submitting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.batches: Counter[str] = Counter()
         self._quick = ThreadPoolExecutor(max(4, _CORES), "answer")
         self._bulk = ThreadPoolExecutor(64, "bulk")
         self._bulk_turns: defaultdict[str, asyncio.Semaphore] = defaultdict(
@@ -45,7 +47,7 @@ class Gateway:
         """Do work that grows with the request. A tenant has a few turns, which bounds its memory."""
         async with self._bulk_turns[tenant.name]:
             return await asyncio.get_running_loop().run_in_executor(
-                self._bulk, partial(work, *args, **kwargs)
+                self._bulk, copy_context().run, partial(work, *args, **kwargs)
             )
 
     async def keep_caches_small(self) -> None:

@@ -97,6 +97,15 @@ def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | Non
     )
 
 
+def provenance_headers(about: Mapping[str, Any]) -> dict[str, str]:
+    """What JSON says in fields, for a file."""
+    return {f"X-KG-{name.title()}": as_text(value) for name, value in about.items()}
+
+
+def as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def download(chunks: Iterable[bytes], name: str, format: str, headers: Mapping[str, str] = {}) -> Response:
     """A file, streamed. `name` must be made of ids."""
     disposition = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}

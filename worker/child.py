@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from typing import Any, overload
 
 from kgserve.errors import KgserveError
 from kgserve.logs import log
@@ -48,10 +49,14 @@ class Child:
         self._last_words: str | None = None
         self._process: BaseProcess
         self._pipe: Connection
-        self._attempt: asyncio.Future[Outcome | Broken] | None = None
+        self._attempt: asyncio.Future[Any] | None = None
 
-    def start(self, job: JobRecord) -> asyncio.Future[Outcome | Broken]:
-        """Hand a job to the process, which must be idle."""
+    @overload
+    def start(self, job: JobRecord) -> asyncio.Future[Outcome | Broken]: ...
+    @overload
+    def start(self, job: bytes) -> asyncio.Future[bytes | Outcome | Broken]: ...
+    def start(self, job: JobRecord | bytes) -> asyncio.Future[Any]:
+        """Hand a job or a batch to the process, which must be idle."""
         self.idle.clear()
         self.progress = _STARTING
         self._attempt = asyncio.get_running_loop().create_future()
@@ -118,11 +123,11 @@ class Child:
         finally:
             loop.remove_reader(self._pipe.fileno())
 
-    def _settle(self, ending: Outcome | Broken) -> None:
+    def _settle(self, ending: bytes | Outcome | Broken) -> None:
         if self._attempt and not self._attempt.done():
             self._attempt.set_result(ending)
 
-    def _send(self, message: JobRecord | None) -> None:
+    def _send(self, message: JobRecord | bytes | None) -> None:
         # A dead process is noticed where its messages are read.
         with suppress(OSError):
             self._pipe.send(message)

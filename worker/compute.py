@@ -5,7 +5,10 @@ import multiprocessing
 import os
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
+from typing import TypeVar
 
 import torch
 from polars.exceptions import PanicException
@@ -20,9 +23,12 @@ from kgserve.store.jobs import Stopped
 from kgserve.store.records import JobRecord, Lane, Outcome
 from model.devices import resolve_device
 from model.embedding import warm_up
+from worker.batches import answer_batch
 from worker.child import Broken, Idle
 from worker.kinds import KINDS
 from worker.kinds.context import Context
+
+T = TypeVar("T")
 
 _PROGRESS_SECONDS = 0.1
 
@@ -38,12 +44,14 @@ def serve_jobs(pipe: Connection, settings: Settings, lane: Lane) -> None:
         os.setpriority(os.PRIO_PGRP, 0, os.getpriority(os.PRIO_PROCESS, 0) + 10)
     while True:
         pipe.send(Idle(device))
-        job: JobRecord | None = None
+        job: JobRecord | bytes | None = None
         # None asks a job to stop, and may arrive after that job has ended.
         while job is None:
             job = pipe.recv()
-        ending = run_job(Context(job, store.tenant(job.tenant), settings, device, _reporter(pipe)))
-        pipe.send(ending)
+        if isinstance(job, bytes):
+            pipe.send(_attempt(partial(answer_batch, job, store, device, _reporter(pipe)), device, "batch"))
+        else:
+            pipe.send(run_job(Context(job, store.tenant(job.tenant), settings, device, _reporter(pipe))))
         if device != "cpu":
             # An error can leave CUDA unusable. This then raises, and the worker starts a new process.
             torch.cuda.synchronize(device)
@@ -54,8 +62,14 @@ def run_job(context: Context) -> Outcome | Broken:
     job = context.job
     if job.kind not in KINDS:
         return Broken(f"The worker knows no jobs of the kind {job.kind!r}. Upgrade it.")
+    return _attempt(
+        lambda: Outcome(status="succeeded", result=KINDS[job.kind](context)), context.device, job.id
+    )
+
+
+def _attempt(work: Callable[[], T], device: str, job_id: str) -> T | Outcome | Broken:
     try:
-        return Outcome(status="succeeded", result=KINDS[job.kind](context))
+        return work()
     except Stopped:
         return Outcome(status="cancelled")
     except Unavailable as error:
@@ -63,10 +77,10 @@ def run_job(context: Context) -> Outcome | Broken:
     except KgserveError as error:
         problem = Problem.of(error)
     except (MemoryError, torch.OutOfMemoryError):
-        message = f"The job ran out of memory on {context.device}. Use a smaller dim or a larger worker."
+        message = f"The job ran out of memory on {device}. Use a smaller dim or a larger worker."
         problem = Problem(code="out_of_memory", message=message)
     except (Exception, PanicException) as error:
-        log("job raised", level=logging.ERROR, exc_info=True, job=job.id)
+        log("job raised", level=logging.ERROR, exc_info=True, job=job_id)
         message = f"{type(error).__name__} in the worker; its log has the details."
         problem = Problem(code="internal", message=message)
     return Outcome(status="failed", error=problem)

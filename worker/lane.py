@@ -10,6 +10,7 @@ from prometheus_client import Counter, Histogram
 
 from kgserve.errors import Problem, Unavailable
 from kgserve.logs import log
+from kgserve.packing import pack
 from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
@@ -41,7 +42,7 @@ class LaneRunner:
 
     async def consume(self) -> None:
         await self.child.idle.wait()
-        await self._queue.consume(self.lane, self._handle, device=self.child.device)
+        await self._queue.consume(self.lane, self._handle, self._handle_batch, device=self.child.device)
 
     def abandon(self) -> None:
         """Leave the job in hand for another worker, without counting the attempt against it."""
@@ -61,6 +62,29 @@ class LaneRunner:
             # Its record is still open, so it will be enqueued again.
             log("job postponed", level=logging.WARNING, job=job_id, cause=str(error))
 
+    async def _handle_batch(self, work: bytes) -> bytes:
+        """One attempt, as its caller is waiting and can send it again."""
+        ending: bytes | Outcome | Broken = Broken("The worker stopped before it had embedded the batch.")
+        if await self._await_child():
+            attempt, clock = self.child.start(work), time.monotonic()
+            try:
+                if (await asyncio.wait([attempt], timeout=self._seconds))[0]:
+                    ending = attempt.result()
+            finally:
+                self.child.interrupt()
+                _COMPUTED.labels("batch").observe(time.monotonic() - clock)
+        if isinstance(ending, bytes):
+            return ending
+        problem = Problem.of(Unavailable(ending.cause)) if isinstance(ending, Broken) else ending.error
+        return pack({"error": dict(problem or Problem.of(Unavailable("The batch was stopped.")))}, {})
+
+    async def _await_child(self) -> bool:
+        """False if the worker is stopping."""
+        while not self.child.idle.is_set() and not self._abandoned:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.child.idle.wait(), _BEAT_SECONDS)
+        return not self._abandoned
+
     async def _run(self, jobs: Jobs, job: JobRecord) -> None:
         try:
             outcome = await self._try_often(jobs, job)
@@ -78,10 +102,7 @@ class LaneRunner:
     async def _try_often(self, jobs: Jobs, job: JobRecord) -> Outcome | None:
         cause = "Its worker died, or could not write to the store."
         while len(await to_thread(jobs.attempts, job.id)) < MAX_ATTEMPTS:
-            while not self.child.idle.is_set() and not self._abandoned:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.child.idle.wait(), _BEAT_SECONDS)
-            if self._abandoned:
+            if not await self._await_child():
                 return None
             ending = await self._try_once(jobs, job)
             if not isinstance(ending, Broken):

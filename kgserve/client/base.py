@@ -1,16 +1,25 @@
 """What every group of calls is built on."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
+import orjson
 
 from kgserve.client.connection import Connection, Fields, encode
 from kgserve.client.results import Info
+from kgserve.errors import TooLarge
+from kgserve.packing import Arrays, unpack
 
 _PAGE = 1000
+
+
+def pieces_of(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    """At least one, so that an empty batch still learns its snapshot."""
+    size = max(size, 1)
+    return [items[start : start + size] for start in range(0, max(len(items), 1), size)]
 
 
 class Calls:
@@ -59,30 +68,30 @@ class Calls:
             if offset >= page["total"]:
                 return
 
-    def _bodies(self, field: str, items: Sequence[Any], size: int, options: Fields) -> Iterator[bytes]:
-        """Requests for `items` in order, each of at most `size` and small enough to be taken."""
-        size = max(1, size)
-        for start in range(0, max(1, len(items)), size):
-            piece = items[start : start + size]
-            body = encode({**options, field: piece})
-            if len(piece) > 1 and len(body) > self._connection.limits["max_json_bytes"]:
-                yield from self._bodies(field, piece, (len(piece) + 1) // 2, options)
-            else:
-                yield body
-
     def _ask(
-        self, path: str, params: Fields, bodies: Iterator[bytes], decode: Callable[[bytes], tuple[Any, Any]]
-    ) -> tuple[Any, list[Any]]:
-        """Post the pieces of a batch, all to the snapshot that answers the first.
+        self, path: str, params: Fields, options: Fields, field: str, pieces: Iterable[Sequence[Any]]
+    ) -> Iterator[tuple[dict[str, Any], Arrays]]:
+        """The replies to a batch whose `field` is each piece in turn, all from the snapshot of the first.
 
-        `decode` gives a reply's fields and its part of the result; this gives the last fields and all parts.
+        A piece that proves too large is halved.
         """
-        parts = []
-        for body in bodies:
-            fields, part = decode(self._connection.send("POST", path, params, content=body).content)
-            params = {**params, "snapshot": fields["snapshot"]}
-            parts.append(part)
-        return fields, parts
+        params, waiting = dict(params), list(pieces)[::-1]
+        while waiting:
+            piece = waiting.pop()
+            body = encode({**options, field: piece})
+            try:
+                # The server may hang up on such a body before it is all sent, so it is not asked.
+                if len(body) > (most := self._connection.limits["max_json_bytes"]):
+                    raise TooLarge(f"The request is too large: the limit is {most:,} bytes (max_json_bytes).")
+                content = self._connection.send("POST", path, params, content=body).content
+            except TooLarge:
+                if len(piece) < 2:
+                    raise
+                waiting += piece[len(piece) // 2 :], piece[: len(piece) // 2]
+                continue
+            fields, arrays = unpack(content) if "format" in params else (orjson.loads(content), {})
+            params["snapshot"] = fields.get("snapshot")
+            yield fields, arrays
 
     def _save(self, route: str, path: str | os.PathLike[str], **params: Any) -> Path:
         """Download in the format that the file's suffix names."""

@@ -2,22 +2,27 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kgserve.client.base import Calls
-from kgserve.client.connection import route
-from kgserve.client.results import Answers, Vectors
-from kgserve.client.tables import listed
-from kgserve.errors import Problem
-from kgserve.packing import unpack
+from kgserve.client.base import Calls, pieces_of
+from kgserve.client.connection import Fields, route
+from kgserve.client.results import Answers, EmbeddedGraph, Vectors
+from kgserve.client.tables import Rows, listed, triples_of
+from kgserve.errors import Conflict, Problem
+from kgserve.packing import Arrays, unpack
 from kgserve.subgraphs import Subgraph, split_subgraphs
 
 # No model has longer vectors, so a request that is sized for these is never refused.
 _LARGEST_DIM = 2048
+# Well under the limits: replies of some megabytes are the quickest to pass on.
+_PIECE_NODES, _PIECE_TRIPLES = 50_000, 20_000
+_PIECES_AT_ONCE = 3
+_WAIT_SECONDS = 30
 
 
 class FeatureCalls(Calls):
@@ -60,18 +65,30 @@ class FeatureCalls(Calls):
         space: str | None = None,
     ) -> Answers[Subgraph | Problem]:
         """Each item has some of `question_entities`, `answer_entities`, `question_text` and `answer_text`."""
-
-        def decode(content: bytes) -> tuple[Any, Any]:
-            fields, arrays = unpack(content)
-            return fields, list(split_subgraphs(fields, arrays))
-
         limits = self._connection.limits
-        size = min(limits["max_queries"], 100_000 // max(max_nodes, 1))
+        pieces = pieces_of(list(items), min(limits["max_queries"], _PIECE_NODES // max(max_nodes, 1)))
         options = {"hops": hops, "max_nodes": max_nodes, "vectors": vectors}
         params = {"format": "safetensors", "snapshot": snapshot, "space": space}
-        bodies = self._bodies("items", list(items), size, options)
-        reply, parts = self._ask(route("/kg/{}/subgraphs", id), params, bodies, decode)
-        return Answers(chain.from_iterable(parts), reply)
+        results: list[Subgraph | Problem] = []
+        for fields, arrays in self._ask(route("/kg/{}/subgraphs", id), params, options, "items", pieces):
+            results += split_subgraphs(fields, arrays)
+        return Answers(results, fields)
+
+    def embed_graphs(self, model: str, graphs: Iterable[Rows]) -> list[EmbeddedGraph | Problem]:
+        """The vectors of many small graphs, by the model's forward pass. Nothing is stored."""
+        pieces = _by_triples(graphs, self._connection.limits["max_batch_graphs"])
+
+        def embed(piece: list[Any]) -> list[EmbeddedGraph | Problem]:
+            params = {"format": "safetensors", "wait": min(_WAIT_SECONDS, self._connection.timeout / 2)}
+            replies = self._ask("/embed", params, {"model": model}, "graphs", [piece])
+            return [graph for fields, arrays in replies for graph in _split_graphs(fields, arrays)]
+
+        # While the worker computes one piece, the gateway reads the next.
+        with ThreadPoolExecutor(_PIECES_AT_ONCE) as pool:
+            results = list(chain.from_iterable(pool.map(embed, pieces)))
+        if len({graph.space for graph in results if isinstance(graph, EmbeddedGraph)}) > 1:
+            raise Conflict(f"The model {model!r} was replaced while it embedded these graphs. Ask again.")
+        return results
 
     def _vectors(
         self, id: str, kind: str, names: list[str] | None, snapshot: str | None, space: str | None
@@ -79,17 +96,14 @@ class FeatureCalls(Calls):
         path = route("/kg/{}/embeddings", id)
         params = {"format": "safetensors", "snapshot": snapshot, "space": space}
         if names is None:
-            pages = list(self._vector_pages(path, params | {"kind": kind}))
-            reply, names = pages[-1][0], [name for fields, _ in pages for name in fields[kind]]
-            parts = [arrays for _, arrays in pages]
+            replies = list(self._vector_pages(path, params | {"kind": kind}))
+            names = [name for fields, _ in replies for name in fields[kind]]
         else:
             size = self._connection.limits["max_chosen_numbers"] // _LARGEST_DIM
-            reply, parts = self._ask(path, params, self._bodies(kind, names, size, {}), unpack)
-        vectors = (
-            parts[0]["vectors"] if len(parts) == 1 else np.concatenate([part["vectors"] for part in parts])
-        )
-        about = {name: reply[name] for name in ("model", "version", "snapshot", "space", "stale")}
-        return Vectors(names, vectors, **about)
+            replies = list(self._ask(path, params, {}, kind, pieces_of(names, size)))
+        parts = [arrays["vectors"] for _, arrays in replies]
+        about = {name: replies[-1][0][name] for name in ("model", "version", "snapshot", "space", "stale")}
+        return Vectors(names, parts[0] if len(parts) == 1 else np.concatenate(parts), **about)
 
     def _vector_pages(self, path: str, params: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
         limits = self._connection.limits
@@ -102,3 +116,27 @@ class FeatureCalls(Calls):
                 return
             size = min(limits["max_page"], limits["max_chosen_numbers"] // fields["dim"])
             params |= {"snapshot": fields["snapshot"], "limit": size}
+
+
+def _by_triples(graphs: Iterable[Rows], most: int) -> list[list[Any]]:
+    pieces: list[list[Any]] = [[]]
+    size = 0
+    for graph in graphs:
+        if size >= _PIECE_TRIPLES or len(pieces[-1]) == most:
+            pieces.append([])
+            size = 0
+        # What is no graph at all is left for the server to refuse.
+        triples = triples_of(graph) if isinstance(graph, Iterable) else []
+        pieces[-1].append(triples)
+        size += len(triples)
+    return pieces
+
+
+def _split_graphs(fields: Fields, arrays: Arrays) -> Iterator[EmbeddedGraph | Problem]:
+    names = np.array(fields["entities"], object)[arrays["node_entity"]].tolist()
+    bounds, shares = pairwise(arrays["node_start"].tolist()), arrays["relation_coverage"].tolist()
+    for (start, end), share, error in zip(bounds, shares, fields["errors"], strict=True):
+        if error:
+            yield Problem(**error)
+        else:
+            yield EmbeddedGraph(names[start:end], arrays["vectors"][start:end], fields["space"], share)

@@ -1,21 +1,21 @@
 """Questions about links and neighbours."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-import orjson
 from pydantic import BaseModel
 
-from kgserve.client.base import Calls
-from kgserve.client.connection import Fields, encode, given, route
+from kgserve.client.base import Calls, pieces_of
+from kgserve.client.connection import Fields, given, route
 from kgserve.client.results import Answers
 from kgserve.client.tables import Rows, listed, triples_of
 from kgserve.errors import Problem
+from kgserve.packing import Arrays
 from kgserve.replies.answers import Answer, Link, Neighbour
 from kgserve.replies.models import Method
 
+T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Path = Mapping[str, Any] | tuple[str, Sequence[str]]
 """`{"start": …, "relations": […]}`, or the same as a pair."""
@@ -69,11 +69,16 @@ class QuestionCalls(Calls):
         size = min(
             limits["max_queries"], limits["max_explained_links" if explain else "max_page"] // max(k, 1)
         )
-        options = {"k": k, "explain": explain, "include_known": include_known, "method": method}
+        options: dict[str, Any] = {
+            "k": k,
+            "explain": explain,
+            "include_known": include_known,
+            "method": method,
+        }
         options |= {"type": type, "candidates": listed(candidates)}
-        bodies = self._bodies("queries", list(map(_question, queries)), size, options)
-        reply, results = self._results(route("/kg/{}/predict", id), bodies, snapshot, space)
-        return Answers((_item(result, "predictions", Link) for result in results), reply)
+        path, choice = route("/kg/{}/predict", id), {"snapshot": snapshot, "space": space}
+        replies = self._ask(path, choice, options, "queries", pieces_of(list(map(_question, queries)), size))
+        return _joined(replies, lambda result: _item(result, "predictions", Link))
 
     def score(
         self,
@@ -86,10 +91,11 @@ class QuestionCalls(Calls):
         space: str | None = None,
     ) -> Answers[Link]:
         """Score given triples, in order. A stated triple is never its own evidence."""
-        size = self._connection.limits["max_scored_triples"]
-        bodies = self._bodies("triples", triples_of(triples), size, {"explain": explain, "method": method})
-        reply, results = self._results(route("/kg/{}/score", id), bodies, snapshot, space)
-        return Answers(map(Link.model_validate, results), reply)
+        pieces = pieces_of(triples_of(triples), self._connection.limits["max_scored_triples"])
+        options, choice = {"explain": explain, "method": method}, {"snapshot": snapshot, "space": space}
+        return _joined(
+            self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces), Link.model_validate
+        )
 
     def similar(
         self,
@@ -126,12 +132,8 @@ class QuestionCalls(Calls):
         space: str | None = None,
     ) -> Answers[Answer]:
         """The entities that all of the paths reach, proven ones first. `^relation` walks backwards."""
-        body = encode({"paths": _paths(paths), "k": k, "revisit_start": revisit_start, "type": type})
-        choice = {"snapshot": snapshot, "space": space}
-        reply = orjson.loads(
-            self._connection.send("POST", route("/kg/{}/query", id), choice, content=body).content
-        )
-        return Answers(map(Answer.model_validate, reply["answers"]), reply)
+        options: dict[str, Any] = {"k": k, "revisit_start": revisit_start, "type": type}
+        return _only(self.query_many(id, [paths], **options, snapshot=snapshot, space=space))
 
     def query_many(
         self,
@@ -152,20 +154,18 @@ class QuestionCalls(Calls):
             for each in queries
         ]
         limits = self._connection.limits
-        size = min(limits["max_queries"], limits["max_explained_links"] // max(k, 1))
-        bodies = self._bodies("queries", items, size, {"k": k, "revisit_start": revisit_start, "type": type})
-        reply, results = self._results(route("/kg/{}/query", id), bodies, snapshot, space)
-        return Answers((_item(result, "answers", Answer) for result in results), reply)
+        pieces = pieces_of(items, min(limits["max_queries"], limits["max_answers_in_all"] // max(k, 1)))
+        options = {"k": k, "revisit_start": revisit_start, "type": type}
+        path, choice = route("/kg/{}/query", id), {"snapshot": snapshot, "space": space}
+        replies = self._ask(path, choice, options, "queries", pieces)
+        return _joined(replies, lambda result: _item(result, "answers", Answer))
 
-    def _results(
-        self, path: str, bodies: Iterator[bytes], snapshot: str | None, space: str | None
-    ) -> tuple[Fields, Iterator[Any]]:
-        def decode(content: bytes) -> tuple[Any, Any]:
-            reply = orjson.loads(content)
-            return reply, reply["results"]
 
-        reply, parts = self._ask(path, {"snapshot": snapshot, "space": space}, bodies, decode)
-        return reply, chain.from_iterable(parts)
+def _joined(replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T]) -> Answers[T]:
+    results: list[T] = []
+    for reply, _ in replies:
+        results += map(read, reply["results"])
+    return Answers(results, reply)
 
 
 def _question(query: Mapping[str, Any] | Sequence[str | None]) -> Any:

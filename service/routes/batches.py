@@ -1,5 +1,104 @@
 """Embedding many small graphs at once, with nothing stored."""
 
-from service.routing import router
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Annotated
+
+from fastapi import Query, Response
+from starlette.requests import ClientDisconnect
+
+from kgserve.errors import Overloaded, Problem, Unavailable
+from kgserve.packing import pack, pack_npz, unpack
+from model.bundled import bundled_models
+from model.hashing import hash_names
+from model.morse.weights import read_card
+from service.batches import GraphBatch, check_size
+from service.routes.models import bind_model
+from service.routing import Call, json_reply, provenance_headers, router
+from service.schemas.batches import MAX_TENANT_BATCHES, BatchOptions, BatchRequest, BatchVectors
+from service.schemas.common import MAX_CHOSEN_NUMBERS
 
 routes = router("answers", only_asks=True)
+
+_POLL_SECONDS = 1.0
+
+
+@routes.post("/embed", response_model=BatchVectors)
+async def embed_graphs(
+    call: Call, request: BatchRequest, options: Annotated[BatchOptions, Query()]
+) -> Response:
+    """The vectors of many small graphs, by a model's forward pass. A bad graph gets an error in its place."""
+    gateway, tenant = call.gateway, call.tenant
+
+    def prepare() -> tuple[GraphBatch, bytes]:
+        batch = GraphBatch.of(request.graphs, gateway.settings)
+        request.graphs.clear()  # The lists are many times the size of the arrays, and need not wait.
+        dim = record.card["dim"] if record else _bundled_dim(request.model)
+        check_size(
+            len(batch.node_entity) * dim, MAX_CHOSEN_NUMBERS, "numbers in its reply", "max_chosen_numbers"
+        )
+        model = {"tenant": tenant.name, "model": request.model, "record": record and record.model_dump_json()}
+        hashes = hash_names(batch.entities)[batch.node_entity]
+        arrays = {"triples": batch.triples, "entity_hashes": hashes, "node_start": batch.node_start}
+        return batch, pack(model | {"relations": batch.relations.to_list()}, arrays)
+
+    with _admitted(call):
+        record = await bind_model(call, request.model)
+        batch, work = await gateway.in_turn(tenant, prepare)
+        answer = await _compute(call, work, options.wait)
+        return await gateway.in_turn(tenant, _reply, batch, answer, request.model, options.format)
+
+
+@contextmanager
+def _admitted(call: Call) -> Iterator[None]:
+    batches, tenant = call.gateway.batches, call.tenant.name
+    if batches[tenant] >= MAX_TENANT_BATCHES:
+        raise Overloaded(f"{MAX_TENANT_BATCHES} of your batches are in flight already (max_tenant_batches).")
+    batches[tenant] += 1
+    try:
+        yield
+    finally:
+        batches[tenant] -= 1
+
+
+@cache
+def _bundled_dim(model: str) -> int:
+    return read_card(bundled_models()[model]).dim
+
+
+async def _compute(call: Call, work: bytes, seconds: float) -> bytes:
+    queue, deadline = call.gateway.queue, time.monotonic() + seconds
+    async with queue.batch(work, seconds) as (id, ended):
+        while (left := deadline - time.monotonic()) > 0 and not call.gateway.closing:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), min(left, _POLL_SECONDS))
+            ended.clear()
+            if answer := await queue.batch_answer(id):
+                return answer
+            if await call.is_disconnected():
+                raise ClientDisconnect
+    if call.gateway.closing or not await queue.devices():
+        raise Unavailable("No worker is running, or the server is starting or stopping.")
+    raise Overloaded(f"No worker finished the batch within {seconds:g} s. Try again, or raise `wait`.")
+
+
+def _reply(batch: GraphBatch, answer: bytes, model: str, format: str) -> Response:
+    fields, computed = unpack(answer)
+    if "error" in fields:
+        raise Problem(**fields["error"]).as_error()
+    vectors, coverage = computed["vectors"], batch.coverage(computed["known"])
+    about = {"model": model, "space": fields["space"], "dim": vectors.shape[1]}
+    if format == "json":
+        return json_reply(about | {"results": batch.as_rows(vectors, coverage)})
+    arrays = {"vectors": vectors, "relation_coverage": coverage}
+    arrays |= {"node_entity": batch.node_entity, "node_start": batch.node_start}
+    entities = batch.entities.to_list()
+    if format == "safetensors":
+        content = pack(about | {"entities": entities, "errors": batch.errors}, arrays)
+    else:
+        messages = [error["message"] if error else "" for error in batch.errors]
+        content = pack_npz(about, {"entities": entities, "errors": messages}, arrays)
+    return Response(content, headers=provenance_headers(about), media_type="application/octet-stream")

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 from kgserve.errors import Unavailable
 from kgserve.settings import Limits
 from service.routing import Call, router
-from service.schemas import common
+from service.schemas import batches, common, retrieval
 
 routes = router("status")
 
@@ -41,7 +41,8 @@ async def info(call: Call) -> dict[str, Any]:
     settings, devices = call.gateway.settings, None
     with suppress(Unavailable):
         devices = await call.gateway.queue.devices()
-    fixed = {name.lower(): value for name, value in vars(common).items() if name.startswith("MAX_")}
+    constants = vars(common) | vars(retrieval) | vars(batches)
+    fixed = {name.lower(): value for name, value in constants.items() if name.startswith("MAX_")}
     return {
         "version": version("kgserve"),
         "tenant": call.tenant.name,

@@ -12,7 +12,7 @@ from kgserve.errors import InvalidInput
 from kgserve.files import write_vectors
 from kgserve.names import Names
 from kgserve.packing import pack
-from service.routing import Call, download, json_reply, router
+from service.routing import Call, as_text, download, json_reply, provenance_headers, router
 from service.schemas.common import DEFAULT_PAGE, MAX_CHOSEN_NUMBERS, Id
 from service.schemas.questions import Vectors, VectorsFormat, VectorsQuery, VectorsRequest
 from service.views import View
@@ -53,16 +53,14 @@ def _export(view: View, query: VectorsQuery) -> Response:
         _check_size(page[1].size)
         listed = {"total": len(names), kind: page[0].to_list(), "vectors": np.ascontiguousarray(page[1])}
         return json_reply(about | listed)
+    headers = provenance_headers(about)
     if query.format == "safetensors":
         _check_size(page[1].size)
-        fields = about | {"total": len(names), kind: page[0].to_list()}
-        return Response(pack(fields, {"vectors": page[1]}), media_type="application/octet-stream")
-    metadata = {
-        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in about.items()
-    }
+        content = pack(about | {"total": len(names), kind: page[0].to_list()}, {"vectors": page[1]})
+        return Response(content, headers=headers, media_type="application/octet-stream")
+    metadata = {name: as_text(value) for name, value in about.items()}
     first = tables["entities"] if query.format == "npz" else page
     chunks = write_vectors(*first, *tables["relations"], query.format, metadata)
-    headers = {f"X-KG-{name.title()}": value for name, value in metadata.items()}
     return download(chunks, f"{view.record.id}-{view.snapshot.id}", query.format, headers)
 
 
