@@ -1,9 +1,13 @@
-"""The job queue, in this process or on Redis. It holds nothing that a restart may not lose."""
+"""The job queue, in this process or on Redis. It holds nothing that a restart may not lose.
+
+A lane's unfinished jobs stand in a list. Of each tenant's, only as many as there are workers are offered to
+them at a time, so tenants take turns.
+"""
 
 import asyncio
 import os
 import socket
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
@@ -50,7 +54,11 @@ class Queue:
 
     async def __aenter__(self) -> Self:
         async def job(lane: Lane, tenant: str, job_id: str) -> None:
-            await self._handlers[lane](tenant, job_id)
+            try:
+                await self._handlers[lane](tenant, job_id)
+            finally:
+                with suppress(Unavailable):
+                    await self._make_way(lane, tenant, job_id)
 
         async def batch(id: str) -> None:
             # If Redis fails, the caller finds that out by itself.
@@ -70,13 +78,20 @@ class Queue:
 
     async def add(self, job: JobRecord) -> None:
         """Enqueue a job, unless it is queued or running already."""
-        async with self._redis():
-            await self._dockets[job.lane].add("job", key=job.id)(job.lane, job.tenant, job.id)
+        async with self._redis() as redis:
+            await self._offer(redis, job.lane, [job], only=job.tenant)
+
+    async def restore(self, jobs: list[JobRecord]) -> None:
+        """Enqueue those of all unfinished jobs that are missing, and use the workers that have joined."""
+        for lane in LANES:
+            async with self._redis() as redis:
+                await self._offer(redis, lane, [job for job in jobs if job.lane == lane])
 
     async def withdraw(self, job: JobRecord) -> None:
         """Take a job off the queue, and cancel the handler that runs it."""
         async with self._redis():
             await self._dockets[job.lane].cancel(job.id)
+        await self._make_way(job.lane, job.tenant, job.id)
 
     @asynccontextmanager
     async def batch(self, work: bytes, seconds: float) -> AsyncIterator[tuple[str, asyncio.Event]]:
@@ -125,7 +140,7 @@ class Queue:
     async def depths(self) -> dict[Lane, int]:
         """How many jobs are queued or running in each lane."""
         async with self._redis() as redis:
-            return {lane: await redis.xlen(docket.stream_key) for lane, docket in self._dockets.items()}
+            return {lane: await redis.llen(_jobs_key(lane)) for lane in LANES}
 
     async def devices(self) -> list[str]:
         """The device of each live worker."""
@@ -181,6 +196,23 @@ class Queue:
                 await redis.delete(work_key)
             await self.announce_end(id)
 
+    async def _make_way(self, lane: Lane, tenant: str, job_id: str) -> None:
+        async with self._redis() as redis:
+            await redis.lrem(_jobs_key(lane), 0, f"{tenant}/{job_id}")
+            await self._offer(redis, lane, [], only=tenant)
+
+    async def _offer(self, redis: Any, lane: Lane, jobs: list[JobRecord], only: str | None = None) -> None:
+        """List `jobs`, and offer the first of each tenant's, or of one's. Offering a job twice does nothing."""
+        listed = dict.fromkeys(entry.decode() for entry in await redis.lrange(_jobs_key(lane), 0, -1))
+        if new := [entry for job in jobs if (entry := f"{job.tenant}/{job.id}") not in listed]:
+            await redis.rpush(_jobs_key(lane), *new)
+        docket, offered = self._dockets[lane], Counter[str]()
+        workers = max(1, await redis.zcard(docket.workers_set))
+        for tenant, job_id in (entry.split("/") for entry in (*listed, *new)):
+            if only in (None, tenant) and offered[tenant] < workers:
+                offered[tenant] += 1
+                await docket.add("job", key=job_id)(lane, tenant, job_id)
+
     def _wake(self, job_id: str) -> None:
         for ended in self._watchers.get(job_id, ()):
             ended.set()
@@ -215,6 +247,10 @@ class Queue:
 
 def _batch_keys(id: str) -> tuple[str, str]:
     return f"kgserve:batch:{id}", f"kgserve:answer:{id}"
+
+
+def _jobs_key(lane: Lane) -> str:
+    return f"kgserve:{lane}:jobs"
 
 
 def _progress_key(job_id: str) -> str:

@@ -1,4 +1,4 @@
-# A lane's stream holds its queued and running jobs, and a worker runs one of each lane at a time.
+# A lane's list holds its queued and running jobs, and a worker runs one of each lane at a time.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -9,11 +9,11 @@ spec:
   minReplicaCount: 1
   maxReplicaCount: 10
   triggers:
-    - type: redis-streams
-      metadata: {address: "redis.kgserve:6379", stream: "kgserve:short:stream", streamLength: "5"}
+    - type: redis
+      metadata: {address: "redis.kgserve:6379", listName: "kgserve:short:jobs", listLength: "5"}
       authenticationRef: {name: redis}
-    - type: redis-streams
-      metadata: {address: "redis.kgserve:6379", stream: "kgserve:long:stream", streamLength: "1"}
+    - type: redis
+      metadata: {address: "redis.kgserve:6379", listName: "kgserve:long:jobs", listLength: "1"}
       authenticationRef: {name: redis}
 ---
 apiVersion: keda.sh/v1alpha1

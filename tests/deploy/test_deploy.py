@@ -40,15 +40,15 @@ def test_every_command_parses():
 
 
 @pytest.mark.parametrize("lane", LANES)
-def test_autoscaling_watches_the_stream_that_holds_a_lanes_jobs(redis, lane):
+def test_autoscaling_watches_the_list_that_holds_a_lanes_jobs(redis, lane):
     async def enqueue_twice():
         async with Queue(SecretStr(redis.url)) as queue:
             for _ in range(2):
                 await queue.add(JobRecord(id="j", tenant="t", kind="embed", lane=lane, options={}, graphs=()))
 
     asyncio.run(enqueue_twice())
-    streams = [
-        trigger["metadata"]["stream"] for trigger in manifests("autoscaling.yaml")[0]["spec"]["triggers"]
+    lists = [
+        trigger["metadata"]["listName"] for trigger in manifests("autoscaling.yaml")[0]["spec"]["triggers"]
     ]
     with redis_client.Redis.from_url(redis.url) as client:
-        assert [client.xlen(stream) for stream in streams] == [int(each == lane) for each in LANES]
+        assert [client.llen(name) for name in lists] == [int(each == lane) for each in LANES]
