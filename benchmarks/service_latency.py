@@ -100,6 +100,21 @@ def queue_overhead(api):
     print(f"Queue overhead of a job: median {median(overheads):.1f} ms, most {max(overheads):.1f} ms")
 
 
+def restart(server, api, triple):
+    """From the start of the process, with a client that keeps trying to connect."""
+
+    def work():
+        server.start()
+        eventually(lambda: server.check_alive() or _listens(server.port))
+        ask(api, "/kg/main", triple)
+
+    seconds = []
+    for _ in range(5):
+        server.terminate()
+        seconds.append(timed(work))
+    print(f"Restart to first prediction: median {median(seconds):.2f} s, most {max(seconds):.2f} s")
+
+
 def command_line(file, triple, folder):
     question = ["--head", triple[0], "--relation", triple[1]]
     for title, arguments in {
@@ -128,11 +143,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with Server(folder / "server.log") as server, server.client() as api:
-            print(f"Start to ready: {timed(server.wait_until_ready):.1f} s")
+            print(f"Start to ready, with an empty store: {timed(server.wait_until_ready):.1f} s")
             first_prediction(api, file, triples)
             over_http(server, triples, folder, arguments.requests)
             queue_overhead(api)
             growth(api, triples)
+            restart(server, api, triples[0])
         command_line(file, triples[0], folder)
 
 

@@ -26,11 +26,11 @@ def free_port():
 
 def eventually(condition, seconds=60):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if time.monotonic() > started + seconds:
             raise TimeoutError(f"Not true within {seconds} s: {condition.__code__}")
-        time.sleep(0.02)
+        time.sleep(min(0.2, 0.01 + (time.monotonic() - started) / 100))
     return value
 
 
@@ -126,7 +126,14 @@ class Kgserve(Process):
         return bool(events) and events[-1]["event"] == "job started"
 
     def child(self, lane):
-        return self.events("compute process ready", lane=lane)[-1]["pid"]
+        """The pid of the lane's compute process, once it is warm."""
+
+        def warm():
+            self.check_alive()
+            events = self.events("compute process ready", "compute process died", lane=lane)
+            return events and events[-1].get("pid")
+
+        return eventually(warm, START_SECONDS)
 
     def wait_until_ready(self):
         eventually(lambda: self.check_alive() or self.events("ready"), START_SECONDS)

@@ -5,6 +5,7 @@ out-of-memory kill.
 """
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -144,8 +145,12 @@ def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:
+        # What imports make stays, so looking for garbage among it would only slow the start.
+        gc.disable()
         from worker.compute import serve_jobs
 
+        gc.freeze()
+        gc.enable()
         serve_jobs(pipe, settings, lane)
     except Exception as error:
         if not isinstance(error, KgserveError):

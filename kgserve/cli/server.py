@@ -4,12 +4,12 @@ import asyncio
 import gc
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 import uvicorn
 from filelock import FileLock, Timeout
 
-from kgserve.errors import Conflict, InvalidInput
+from kgserve.errors import Conflict, InvalidInput, Unavailable
 from kgserve.logs import log
 from kgserve.queue import Queue
 from kgserve.settings import Settings
@@ -52,9 +52,11 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
             host = f"[{settings.host}]" if ":" in settings.host else settings.host
             log("listening", url=f"http://{host}:{listener.getsockname()[1]}", data=settings.data)
             group.create_task(server.serve([listener]))
-            working = group.create_task(worker.run(stop) if worker else stop.wait())
+            warming = group.create_task(asyncio.to_thread(warm_up))
+            working = group.create_task(_work(worker, warming, stop) if worker else stop.wait())
             chores = [
-                group.create_task(chore) for chore in (_warm_up(gateway, worker), gateway.keep_caches_small())
+                group.create_task(_become_ready(gateway, worker, warming)),
+                group.create_task(gateway.keep_caches_small()),
             ]
             await stop.wait()
             for chore in chores:
@@ -64,12 +66,27 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
             gateway.closing = True
 
 
-async def _warm_up(gateway: Gateway, worker: Worker | None) -> None:
-    await asyncio.gather(asyncio.to_thread(warm_up), *([worker.wait_until_warm()] if worker else []))
+async def _work(worker: Worker, warming: asyncio.Task[None], stop: asyncio.Event) -> None:
+    # Answers come first: the compute processes take every core while they start.
+    await asyncio.wait([warming])
+    await worker.run(stop)
+
+
+async def _become_ready(gateway: Gateway, worker: Worker | None, warming: asyncio.Task[None]) -> None:
+    await asyncio.wait([warming])
+    if worker and not await asyncio.to_thread(_has_data, gateway.store):
+        # With nothing to answer from, a server is of no use until it can run a job.
+        await worker.wait_until_warm()
     # What is loaded by now stays, and walking it in each full collection would stall answers.
     gc.freeze()
     gateway.ready = True
     log("ready")
+
+
+def _has_data(store: Store) -> bool:
+    with suppress(Unavailable):
+        return bool(store.tenants())
+    return False
 
 
 @contextmanager

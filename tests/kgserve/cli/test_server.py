@@ -40,5 +40,6 @@ def test_sigterm_drains_and_the_next_start_takes_up_the_job(tmp_path, family_fac
         server.start()
         server.wait_until_ready()
         assert api.get("/kg/kin/embeddings").json() == vectors
+        server.child("long")
         eventually(lambda: api.get(address).json()["progress"] > 0)
         assert api.get(address).json()["status"] == "running"
