@@ -1,115 +1,26 @@
 """Seeded faults on real processes, under load: python -m benchmarks.service_faults --seeds 200
 
-Two gateways and a worker share Redis and a folder. A seed picks the fault, its moment and the requests;
-the order in which threads and processes run is left to chance. Linux only.
+A seed picks the fault, its moment and the requests; the order in which threads and processes run is left to
+chance. After a failure, the logs and the store stay in the folder that is printed first.
 """
 
 import argparse
-import os
 import random
-import resource
-import signal
+import shutil
 import tempfile
 import threading
 import time
-from collections import defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 import httpx
-import psutil
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import Kgserve, Redis, Server, as_tsv, eventually, families
+from benchmarks.service_cluster import BASE, FAULTS, STEADY, Cluster, cluster_in
+from benchmarks.service_processes import as_tsv, eventually
 
-BASE = families(4)
 BASE_ENTITIES = len({name for head, _, tail in BASE for name in (head, tail)})
-STEADY = "/kg/steady/predict?head=elder0&relation=lives_in"
-
-
-class Cluster:
-    """Each fault is a method, which does the harm and what an operator or a supervisor would do about it."""
-
-    def __init__(self, stack, folder):
-        self.redis = stack.enter_context(Redis(folder / "redis.log"))
-        # Sweeps run all the time, so that they too meet the faults.
-        settings = {
-            "redis": self.redis.url,
-            "keep_replaced_seconds": 4,
-            "keep_snapshots": 1000,
-            "drain_seconds": 0.2,
-        }
-        self.gateways = [
-            stack.enter_context(Server(folder / f"gateway{i}.log", **settings)) for i in range(2)
-        ]
-        self.worker = stack.enter_context(Kgserve("worker", folder / "worker.log", **settings))
-        self.clients = [stack.enter_context(gateway.client()) for gateway in self.gateways]
-        self.wait_until_ready()
-        self.clients[0].put("/kg/steady", content=as_tsv(BASE)).raise_for_status()
-        finish(self.clients[0], "/kg/steady/embed")
-        self.steady_answer = self.clients[0].get(STEADY).raise_for_status().json()
-
-    def wait_until_ready(self):
-        for process in (*self.gateways, self.worker):
-            process.wait_until_ready()
-
-    def kill_worker(self):
-        self.worker.kill()
-        self.worker.start()
-
-    def stop_worker(self):
-        assert self.worker.terminate() == 0
-        self.worker.start()
-
-    def kill_child(self):
-        with suppress(ProcessLookupError):
-            os.kill(self.worker.child("short"), signal.SIGKILL)
-
-    def kill_gateway(self):
-        self.gateways[0].kill()
-        self.gateways[0].start()
-
-    def restart_redis(self):
-        self.redis.kill()
-        time.sleep(1)
-        self.redis.start()
-
-    def empty_redis(self):
-        self.redis.flush()
-
-    def freeze_redis(self):
-        self.redis.signal(signal.SIGSTOP)
-        time.sleep(4)
-        self.redis.signal(signal.SIGCONT)
-
-    def fill_disk(self):
-        """A limit on file size makes writes break off as they do on a full disk, and needs no privilege."""
-        parents = [psutil.Process(process.popen.pid) for process in (*self.gateways, self.worker)]
-        processes = [process for parent in parents for process in (parent, *parent.children())]
-        for size, seconds in ((400, 0.7), (0, 0.7), (resource.RLIM_INFINITY, 0)):
-            for process in processes:
-                process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-            time.sleep(seconds)
-
-
-FAULTS = [
-    Cluster.kill_worker,
-    Cluster.kill_child,
-    Cluster.kill_gateway,
-    Cluster.restart_redis,
-    Cluster.empty_redis,
-    Cluster.freeze_redis,
-    Cluster.fill_disk,
-    Cluster.stop_worker,
-]
-
-
-@contextmanager
-def cluster_in(folder):
-    with ExitStack() as stack:
-        yield Cluster(stack, folder)
 
 
 def pair(name):
@@ -127,18 +38,17 @@ class Trial:
         self.cluster, self.seed, self.fault = cluster, seed, FAULTS[seed % len(FAULTS)]
         self.grown, self.churned = f"/kg/grown{seed}", f"/kg/churned{seed}"
         self.patches, self.uploads, self.jobs, self.unanswered_keys = [], [], {}, []
-        self.over = threading.Event()
+        self.refused, self.over = [], threading.Event()
 
     def run(self):
-        """The seconds from the fault until every job had ended."""
+        draw = random.Random(self.seed)
         self.cluster.clients[0].put(self.grown, content=as_tsv(BASE)).raise_for_status()
         actions = [self.patch, self.patch, self.upload, self.embed, self.churn, self.churn, self.read]
         with ThreadPoolExecutor(len(actions)) as pool:
             threads = [pool.submit(self.repeat, action, number) for number, action in enumerate(actions)]
             try:
-                time.sleep(random.Random(self.seed).uniform(0.1, 1.5))
-                struck = time.monotonic()
-                self.fault(self.cluster)
+                time.sleep(draw.uniform(0.1, 1.5))
+                self.fault(self.cluster, draw)
                 time.sleep(0.5)
             finally:
                 self.over.set()
@@ -146,9 +56,7 @@ class Trial:
             thread.result()
         self.cluster.wait_until_ready()
         self.check_jobs()
-        settled = time.monotonic() - struck
         self.check_graphs()
-        return settled
 
     def repeat(self, action, number):
         draw = random.Random(f"{self.seed} {number}")
@@ -162,9 +70,10 @@ class Trial:
         try:
             reply = draw.choice(self.cluster.clients).request(method, path, **options)
         except httpx.TransportError:
-            assert self.fault is Cluster.kill_gateway, (method, path)
-            return None
-        if reply.status_code == 503 and method != "GET":
+            assert self.fault in (Cluster.kill_gateway, Cluster.stop_gateway), (method, path)
+            reply = None
+        if reply is None or (reply.status_code == 503 and method != "GET"):
+            self.refused.append(path)
             return None
         assert reply.status_code in expected, (method, path, reply.status_code, reply.text)
         return reply
@@ -210,9 +119,8 @@ class Trial:
     def check_jobs(self):
         api, other = self.cluster.clients
         for key in self.unanswered_keys:
-            self.jobs[api.post(f"{self.grown}/embed", headers={"idempotency-key": key}).json()["id"]] = (
-                self.grown
-            )
+            again = api.post(f"{self.grown}/embed?wait=0", headers={"idempotency-key": key})
+            self.jobs[again.raise_for_status().json()["id"]] = self.grown
         published = []
         for id, graph in self.jobs.items():
             job = api.get(f"/jobs/{id}?wait=120").json()
@@ -257,25 +165,57 @@ def _check_vectors(reply):
     ]
 
 
+def kill_every_worker_that_takes_a_job(cluster):
+    """The seconds from each of the first two deaths until the job ran again. The third must end it."""
+    api = cluster.clients[0]
+    endless = {"id": "deadly", "sources": ["steady"], "steps": 10**6, "patience": 10**6}
+    id = api.post("/models?wait=0", json=endless).json()["id"]
+    deaths = []
+    for _ in range(3):
+        worker = cluster.busy_worker(job=id)
+        deaths.append(time.monotonic())
+        worker.kill()
+        worker.start()
+    job = api.get(f"/jobs/{id}?wait=120").json()
+    assert (job["status"], job["error"]["code"]) == ("failed", "crashed"), job
+    assert "worker died" in job["error"]["message"], job
+    return [later - earlier for earlier, later in pairwise(deaths)]
+
+
+def report(cluster, trials):
+    events = (event for worker in cluster.workers for event in worker.events("job started", ever=True))
+    starts = Counter(event["job"] for event in events)
+    for fault in FAULTS:
+        own = [trial for trial in trials if trial.fault is fault]
+        jobs = [id for trial in own for id in trial.jobs]
+        print(
+            f"{fault.__name__}, {len(own)} seeds: "
+            f"{sum(len(trial.patches) + len(trial.uploads) for trial in own)} acknowledged writes kept, "
+            f"{sum(len(trial.refused) for trial in own)} requests refused or unanswered; "
+            f"{len(jobs)} jobs ended once, {sum(starts[id] > 1 for id in jobs)} of them after a second start"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
     arguments = parser.parse_args()
-    settled, writes, jobs = defaultdict(list), 0, 0
-    with tempfile.TemporaryDirectory() as folder, cluster_in(Path(folder)) as cluster:
-        for seed in range(arguments.first, arguments.first + arguments.seeds):
-            trial = Trial(cluster, seed)
-            print(f"seed {seed}: {trial.fault.__name__}", flush=True)
-            settled[trial.fault.__name__].append(trial.run())
-            writes, jobs = writes + len(trial.patches) + len(trial.uploads), jobs + len(trial.jobs)
-    print(
-        f"{arguments.seeds} faults: all {writes} acknowledged writes were kept; all {jobs} jobs ended once."
-    )
-    for name, seconds in settled.items():
-        print(
-            f"{name}: every job had ended after {median(seconds):.1f} s (median), {max(seconds):.1f} s (most)"
-        )
+    folder = Path(tempfile.mkdtemp(prefix="kgserve-faults-"))
+    print(folder, flush=True)
+    with cluster_in(folder) as cluster:
+        passed = []
+        try:
+            for seed in range(arguments.first, arguments.first + arguments.seeds):
+                trial = Trial(cluster, seed)
+                print(f"seed {seed}: {trial.fault.__name__}", flush=True)
+                trial.run()
+                passed.append(trial)
+        finally:
+            report(cluster, passed)
+        slowest = max(kill_every_worker_that_takes_a_job(cluster))
+        print(f"A dead worker's job ran again within {slowest:.1f} s, and failed after the third death.")
+    shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import signal
 import psutil
 import pytest
 
-from benchmarks.service_faults import FAULTS, STEADY, Trial, cluster_in
+from benchmarks.service_cluster import FAULTS, STEADY, cluster_in
+from benchmarks.service_faults import Trial
 from benchmarks.service_processes import eventually
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="sets other processes' limits")
@@ -36,13 +37,16 @@ def test_embedded_graphs_answer_while_redis_is_down(cluster):
     finally:
         cluster.redis.start()
     assert not api.get("/jobs?unfinished=true").json()["jobs"]
-    assert cluster.redis.password not in cluster.gateways[0].log.read_text() + cluster.worker.log.read_text()
+    assert cluster.redis.password not in "".join(
+        process.log.read_text() for process in (*cluster.gateways, *cluster.workers)
+    )
 
 
 def test_a_job_that_always_kills_its_process_fails_with_the_cause(cluster):
-    api, worker = cluster.clients[0], cluster.worker
+    api = cluster.clients[0]
     endless = {"id": "endless", "sources": ["steady"], "steps": 10**6, "patience": 10**6}
     address = api.post("/models?wait=0", json=endless).headers["location"]
+    worker = cluster.busy_worker(kind="train")
     for attempt in (1, 2, 3):
         eventually(lambda attempt=attempt: len(worker.events("job started", kind="train")) == attempt)
         os.kill(worker.child("long"), signal.SIGKILL)
