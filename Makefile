@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run test test-wheel test-git gpu
 
 run: .venv/run-installed
 	$(BIN)/kgserve serve
@@ -12,6 +12,16 @@ test: .venv/test-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# Each installs into a new environment and compiles every kernel, which takes minutes.
+test-wheel test-git: test-%: .venv/test-installed
+	$(BIN)/pytest 'tests/install/check_install.py::test_the_main_job_runs[$*]'
+
+gpu: .venv/test-installed
+	$(if $(DATA),,$(error Name the folder of public graphs: make gpu DATA=DIR))
+	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch sees no CUDA device.")'
+	$(BIN)/pytest
+	$(BIN)/python -m benchmarks.model_speed --data $(DATA) forward step jobs
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

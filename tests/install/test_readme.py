@@ -1,0 +1,64 @@
+"""The README's own commands, against a test server."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.service_processes import environment
+
+ROOT = Path(__file__).parents[2]
+BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+# Installing is left to check_install.py, and the server is running already.
+SETUP = re.compile(r"^(make |git clone |\S*pip install |\S*kgserve serve\b).*", re.MULTILINE)
+
+
+def aimed_at(server, code):
+    code = re.sub(r"(localhost|127\.0\.0\.1):8000", f"127.0.0.1:{server.port}", code)
+    code = code.replace("Client()", f"Client({server.url!r})")
+    assert all(str(server.port) in call for call in re.findall(r"Client\(.*", code))
+    return code
+
+
+def shortens(shown, real):
+    """Whether `shown` is `real` with fields left out and figures rounded."""
+    if isinstance(shown, dict):
+        return isinstance(real, dict) and all(
+            key in real and shortens(shown[key], real[key]) for key in shown
+        )
+    if isinstance(shown, list):
+        return isinstance(real, list) and len(real) >= len(shown) and all(map(shortens, shown, real))
+    return real == (pytest.approx(shown, abs=0.02) if isinstance(shown, float) else shown)
+
+
+def objects_in(output):
+    for opening in re.finditer(r'\{"', output):
+        yield json.JSONDecoder().raw_decode(output, opening.start())[0]
+
+
+def test_the_commands_run_and_print_what_is_shown(server, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    # With this, curl's exit status tells of an HTTP error.
+    (tmp_path / ".curlrc").write_text("fail-with-body\nsilent\nshow-error\n")
+    env = environment(CURL_HOME=tmp_path, NO_PROXY="127.0.0.1")
+    env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+    interpreters, output = {"sh": ["sh", "-ec"], "python": [sys.executable, "-Pc"]}, ""
+    assert {"sh", "json"} <= {language for language, _ in BLOCKS}
+    for language, code in BLOCKS:
+        if language == "json":
+            assert any(shortens(json.loads(code), real) for real in objects_in(output)), output
+        elif language in interpreters:
+            command = [*interpreters[language], aimed_at(server, SETUP.sub("", code))]
+            run = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300)
+            assert run.returncode == 0, code + run.stdout + run.stderr
+            output += run.stdout
+
+
+def test_its_make_targets_exist():
+    targets = re.findall(r"^make ([\w-]+)", "".join(code for _, code in BLOCKS), re.MULTILINE)
+    assert targets
+    assert set(targets) <= set(re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split())
