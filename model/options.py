@@ -1,12 +1,12 @@
 """What a user may choose about embedding and meta-training."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Method = Literal["best", "vectors"]
-Decoder = Literal["transe", "distmult", "complex", "rotate"]
-Preset = Literal["default", "paper", "paper-literal"]
+from kgserve.replies.models import Decoder as Decoder
+from kgserve.replies.models import Method as Method
+from kgserve.replies.models import Preset as Preset
 
 Dim = Annotated[int, Field(ge=2, le=1024, description="Length of an entity vector.")]
 Seed = Annotated[int, Field(ge=0, lt=2**32, description="Equal inputs and seeds give equal vectors.")]

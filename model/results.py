@@ -5,10 +5,13 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from kgserve.arrays import Bools, Floats, Ints
-from model.options import Decoder, Preset
+from kgserve.replies.models import EmbedSummary as EmbedSummary
+from kgserve.replies.models import Evaluation as Evaluation
+from kgserve.replies.models import Metrics as Metrics
+from kgserve.replies.models import ModelCard as ModelCard
+from kgserve.replies.models import Quality as Quality
 
 
 @dataclass(frozen=True)
@@ -45,58 +48,3 @@ class Evidence:
     backwards: tuple[bool, ...]
     support: int
     confidence: float
-
-
-class Metrics(BaseModel):
-    """Filtered ranking over head and tail questions, with ties counted against the answer."""
-
-    questions: int
-    mrr: float
-    hits_at_1: float
-    hits_at_3: float
-    hits_at_10: float
-
-
-class Evaluation(Metrics):
-    """`skipped` counts test triples that name something unknown or that the graph already states."""
-
-    per_relation: dict[str, Metrics]
-    skipped: int = 0
-
-
-class Quality(BaseModel):
-    """How well facts hidden from training were found again. Without enough of them, `note` says so."""
-
-    hidden_facts: int
-    best: Metrics | None = None
-    vectors: Metrics | None = None
-    note: str | None = None
-
-
-class EmbedSummary(BaseModel):
-    """`trained` says that the snapshot's weights differ from those of the model it `started_from`."""
-
-    space: str
-    dim: int
-    entities: int
-    started_from: str
-    reason: str
-    trained: bool
-    relation_coverage: float
-    quality: Quality
-
-
-class ModelCard(BaseModel):
-    """What a weights file says about itself."""
-
-    preset: Preset
-    decoder: Decoder
-    dim: int
-    relations: int
-    space: str = Field(pattern="^[0-9a-f]{16}$")
-    sources: list[str]
-    steps: int
-    validation_mrr: float | None = None
-    description: str | None = None
-    licence: str | None = None
-    command: str | None = None

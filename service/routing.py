@@ -1,6 +1,8 @@
 """What routes are built from: `router()`, the `Call` that they receive, and replies."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Mapping
+import hashlib
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +14,7 @@ from fastapi.routing import APIRoute
 from kgserve.errors import Forbidden, TooLarge
 from kgserve.files import MEDIA_TYPES
 from kgserve.store import Tenant
+from kgserve.store.ledger import WRITE_MARK
 from service.gateway import Gateway
 from service.schemas.common import SnapshotChoice
 from service.views import View
@@ -23,6 +26,7 @@ class Call(Request):
     """A request, with the gateway that received it and its caller's part of the store."""
 
     size_limit = "max_upload_bytes"
+    _digest: "hashlib._Hash | None" = None
 
     @property
     def gateway(self) -> Gateway:
@@ -36,6 +40,21 @@ class Call(Request):
     async def view(self, id: str, choice: SnapshotChoice) -> View:
         return await self.gateway.views.get(self.tenant, id, snapshot=choice.snapshot, space=choice.space)
 
+    @contextmanager
+    def acting_once(self) -> Iterator[None]:
+        """Have the store pass over a repeat of this PUT, PATCH or DELETE with the same key and body."""
+        key = self.headers.get("idempotency-key")
+        if key is None or self.method in ("GET", "POST"):
+            yield
+            return
+        request = key, self.method, self.scope["path"], self.scope["query_string"]
+        digest = self._digest = hashlib.sha256(ascii(request).encode())
+        token = WRITE_MARK.set(lambda: digest.hexdigest()[:24])
+        try:
+            yield
+        finally:
+            WRITE_MARK.reset(token)
+
     async def stream(self) -> AsyncGenerator[bytes, None]:
         limit = getattr(self.gateway.settings, self.size_limit)
         refusal = TooLarge(f"The body is too large: the limit is {limit:,} bytes ({self.size_limit}).")
@@ -46,6 +65,8 @@ class Call(Request):
             received += len(chunk)
             if received > limit:
                 raise refusal
+            if self._digest:
+                self._digest.update(chunk)
             yield chunk
 
     async def json(self) -> Any:
@@ -67,15 +88,16 @@ class Route(APIRoute):
             scope["route_name"] = name
             if writes and scope["caller"].read_only:
                 raise Forbidden(f"This key is read-only, and {name} writes.")
-            if self.body_field is None:
-                return await handle(Call(scope, request.receive))
-            # A body is JSON whatever it claims, as `curl -d` calls it a form.
-            headers = [header for header in scope["headers"] if header[0] != b"content-type"]
-            scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            if self.body_field:
+                # A body is JSON whatever it claims, as `curl -d` calls it a form.
+                headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+                scope["headers"] = [*headers, (b"content-type", b"application/json")]
             call = Call(scope, request.receive)
-            call.size_limit = "max_json_bytes"
-            await call.body()
-            return await handle(call)
+            with call.acting_once():
+                if self.body_field:
+                    call.size_limit = "max_json_bytes"
+                    await call.body()
+                return await handle(call)
 
         return handle_call
 

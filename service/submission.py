@@ -49,7 +49,7 @@ def lane_for(triples: float) -> Lane:
 
 def bind(graph: GraphRecord, snapshot: Snapshot | None = None) -> GraphRecord:
     """The part of a graph's record that a job needs, and so keeps from being swept."""
-    return graph.changed(snapshots=(snapshot,) if snapshot else (), report={})
+    return graph.changed(snapshots=(snapshot,) if snapshot else (), report={}, writes=())
 
 
 async def id_for(call: Call, idempotency_key: str | None, body_digest: bytes) -> str:

@@ -12,7 +12,7 @@ from kgserve.client.results import Answers
 from kgserve.client.tables import Rows, listed, triples_of
 from kgserve.errors import Problem
 from kgserve.packing import Arrays
-from kgserve.replies.answers import Answer, Link, Neighbour
+from kgserve.replies.answers import Link, Neighbour, QueryAnswer
 from kgserve.replies.models import Method
 
 T = TypeVar("T")
@@ -130,7 +130,7 @@ class QuestionCalls(Calls):
         type: str | None = None,
         snapshot: str | None = None,
         space: str | None = None,
-    ) -> Answers[Answer]:
+    ) -> Answers[QueryAnswer]:
         """The entities that all of the paths reach, proven ones first. `^relation` walks backwards."""
         options: dict[str, Any] = {"k": k, "revisit_start": revisit_start, "type": type}
         return _only(self.query_many(id, [paths], **options, snapshot=snapshot, space=space))
@@ -145,7 +145,7 @@ class QuestionCalls(Calls):
         type: str | None = None,
         snapshot: str | None = None,
         space: str | None = None,
-    ) -> Answers[list[Answer] | Problem]:
+    ) -> Answers[list[QueryAnswer] | Problem]:
         """Each query is the `paths` of one call to `query`."""
         items = [
             {**each, "paths": _paths(each["paths"])}
@@ -158,7 +158,7 @@ class QuestionCalls(Calls):
         options = {"k": k, "revisit_start": revisit_start, "type": type}
         path, choice = route("/kg/{}/query", id), {"snapshot": snapshot, "space": space}
         replies = self._ask(path, choice, options, "queries", pieces)
-        return _joined(replies, lambda result: _item(result, "answers", Answer))
+        return _joined(replies, lambda result: _item(result, "answers", QueryAnswer))
 
 
 def _joined(replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T]) -> Answers[T]:

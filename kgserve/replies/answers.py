@@ -53,13 +53,16 @@ class Step(BaseModel):
     head: str
     relation: str
     tail: str
+    head_label: str | None = None
+    relation_label: str | None = None
+    tail_label: str | None = None
     known: bool
     probability: float
 
 
-class Answer(BaseModel):
+class QueryAnswer(BaseModel):
     entity: str
-    label: str | None = None
+    label: str | None
     probability: float
-    proven: bool = Field(description="The graph states every step.")
-    paths: list[list[Step]] = Field(description="One chain of steps for each path that was asked.")
+    proven: bool = Field(description="Stated triples alone lead to it.")
+    paths: list[list[Step]] = Field(description="For each asked path, the likeliest way to the answer.")

@@ -1,7 +1,10 @@
 """Equation 17: the vectors of many small graphs, which are the disjoint parts of one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
+import numba
 import numpy as np
 import torch
 
@@ -33,10 +36,23 @@ def embed_batch(
     passes = node_start * dim // (_CPU_NUMBERS if device == "cpu" else _GPU_NUMBERS)
     cuts = np.unique([*node_start[np.unique(passes, return_index=True)[1]], len(vectors)])
     rows = np.searchsorted(triples[:, 0], cuts)
-    with torch.inference_mode():
+    with torch.inference_mode(), _one_thread():
         for (start, end), (first, last) in zip(pairwise(cuts.tolist()), pairwise(rows), strict=True):
             progress("embedding", start / len(vectors))
             part = triples[first:last] - np.array([start, 0, start], np.int32)
             graph = Messages(build_adjacency(part, end - start, len(weights.relations)), device)
             vectors[start:end] = model(graph, entity_hashes[start:end]).entities.cpu().numpy()
     return vectors
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Passes are so short that threads would mostly wait for each other, on cores that the gateway needs."""
+    before = torch.get_num_threads(), numba.get_num_threads()
+    try:
+        torch.set_num_threads(1)
+        numba.set_num_threads(1)
+        yield
+    finally:
+        numba.set_num_threads(before[1])
+        torch.set_num_threads(before[0])

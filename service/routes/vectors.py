@@ -68,8 +68,7 @@ def _choose(names: Names, vectors: Floats, wanted: Sequence[str] | None) -> tupl
     if wanted is None:
         return names.series, vectors
     _check_size(len(wanted) * vectors.shape[1])
-    indexes = names.index_all(wanted)
-    return names.series.gather(indexes), vectors[indexes]
+    return pl.Series(wanted, dtype=pl.String), vectors[names.index_all(wanted)]
 
 
 def _check_size(numbers: int) -> None:

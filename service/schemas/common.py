@@ -5,6 +5,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
 from kgserve.ids import ID, check_id
+from kgserve.replies.answers import Provenance as Provenance
+from kgserve.replies.answers import Triple as Triple
 
 MAX_K = 4096
 MAX_QUERIES = 1024
@@ -19,7 +21,6 @@ DEFAULT_PAGE = 10_000
 Id = Annotated[
     str, AfterValidator(check_id), WithJsonSchema({"type": "string", "pattern": f"^{ID.pattern}$"})
 ]
-Triple = tuple[str, str, str]
 # Listing every fault of a long list would take far more memory than the list.
 TripleList = Annotated[list[Triple], Field(fail_fast=True)]
 NameList = Annotated[list[str], Field(fail_fast=True)]
@@ -45,10 +46,3 @@ class Listing(Strict):
 class SnapshotChoice(Strict):
     snapshot: str | None = Field(default=None, description="Ask this snapshot instead of the latest.")
     space: str | None = Field(default=None, description="Answer 409 unless the vectors are in this space.")
-
-
-class Provenance(BaseModel):
-    version: int = Field(description="The version of the graph that was embedded.")
-    snapshot: str
-    space: str = Field(description="Vectors are comparable while this is equal.")
-    stale: bool = Field(description="The graph has changed since this snapshot.")

@@ -1,12 +1,14 @@
 """Graphs, their snapshots and models, as requests and replies state them."""
 
-from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from kgserve.replies import graphs, models
+from kgserve.replies.graphs import Entity as Entity
+from kgserve.replies.graphs import LabelCounts as LabelCounts
+from kgserve.replies.models import Model as Model
 from kgserve.store.records import GraphRecord, Snapshot
-from model.results import EmbedSummary, ModelCard
 from service.schemas.common import Limit, Listing, Offset, Strict, Triple, TripleList
 
 
@@ -41,20 +43,7 @@ class EntitiesQuery(Listing):
     type: str | None = None
 
 
-class GraphSummary(BaseModel):
-    id: str
-    version: int
-    entities: int
-    relations: int
-    triples: int
-    symmetric: list[str]
-    report: dict[str, Any] = Field(description="What was made of the last upload or change.")
-    labelled: bool
-    snapshot: str | None = Field(description="The snapshot that answers, once the graph is embedded.")
-    stale: bool
-    created: datetime
-    updated: datetime
-
+class GraphSummary(graphs.GraphSummary):
     @classmethod
     def of(cls, graph: GraphRecord) -> Self:
         latest = graph.snapshots[-1] if graph.snapshots else None
@@ -77,33 +66,13 @@ class Triples(BaseModel):
     total: int
 
 
-class LabelCounts(BaseModel):
-    entities: int = Field(description="Entities that the table names.")
-    relations: int
-    unknown: int = Field(description="Names that the graph lacks; they apply once it has them.")
-    types: dict[str, int] = Field(description="How many entities have each type.")
-
-
-class Entity(BaseModel):
-    entity: str
-    label: str | None
-    types: list[str]
-
-
 class Entities(BaseModel):
     version: int
     entities: list[Entity]
     total: int
 
 
-class SnapshotSummary(EmbedSummary):
-    snapshot: str
-    version: int
-    model: str
-    pinned: bool
-    stale: bool
-    created: datetime
-
+class SnapshotSummary(models.SnapshotSummary):
     @classmethod
     def of(cls, graph: GraphRecord, snapshot: Snapshot) -> Self:
         stale = snapshot.version != graph.version
@@ -112,11 +81,6 @@ class SnapshotSummary(EmbedSummary):
 
 class SnapshotList(BaseModel):
     snapshots: list[SnapshotSummary] = Field(description="The one that answers comes first.")
-
-
-class Model(ModelCard):
-    id: str
-    origin: Literal["bundled", "user", "embed"]
 
 
 class ModelList(BaseModel):

@@ -1,16 +1,16 @@
 """Requests that start jobs, and jobs as replies state them."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from kgserve.errors import Problem
 from kgserve.queue import JobProgress
+from kgserve.replies import jobs
+from kgserve.replies.answers import RankedLink
 from kgserve.store.records import JobRecord
 from model.options import EmbedOptions, Method, TrainOptions
 from service.schemas.common import MAX_SURVEY_LINKS, Id, NameList, Strict
-from service.schemas.questions import Link
 
 
 class EmbedRequest(EmbedOptions):
@@ -38,19 +38,7 @@ class EvaluateRequest(Strict):
     method: Method = "best"
 
 
-class Job(BaseModel):
-    id: str
-    kind: str
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    progress: float = Field(description="The fraction of the work that is done.")
-    stage: str | None = None
-    result: dict[str, Any] | None = None
-    error: Problem | None = None
-    graphs: list[str]
-    created: datetime
-    started: datetime | None = None
-    ended: datetime | None = None
-
+class Job(jobs.Job):
     @classmethod
     def of(cls, job: JobRecord, progress: JobProgress | None, started: datetime | None) -> Self:
         fields: dict[str, Any]
@@ -70,14 +58,6 @@ class Job(BaseModel):
 class JobList(BaseModel):
     jobs: list[Job]
     total: int
-
-
-class RankedLink(Link):
-    rank: int
-    sources: list[str] | None = Field(
-        default=None, description="Of a transfer: those that state or imply it."
-    )
-    stated_by: list[str] | None = None
 
 
 class JobLinks(BaseModel):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, BaseModel, Field
 
 from kgserve.errors import Problem
+from kgserve.replies.answers import Link, Neighbour
 from model.options import Method
 from service.schemas.common import (
     MAX_K,
@@ -84,29 +85,6 @@ class VectorsRequest(Strict):
     relations: NameList | None = None
 
 
-class Explanation(BaseModel):
-    path: list[Triple] = Field(description="Stated triples that lead from the head to the tail.")
-    labels: list[tuple[str | None, str | None, str | None]] | None = None
-    text: str
-    rule: str
-    support: int
-    confidence: float
-    graph: str | None = Field(default=None, description="Of a transfer: the graph that has the path.")
-
-
-class Link(BaseModel):
-    head: str
-    relation: str
-    tail: str
-    head_label: str | None = None
-    relation_label: str | None = None
-    tail_label: str | None = None
-    score: float
-    probability: float
-    known: bool
-    explanation: list[Explanation] | None = None
-
-
 class Predictions(Provenance):
     predictions: list[Link]
 
@@ -122,12 +100,6 @@ class BatchPredictions(Provenance):
 
 class Scores(Provenance):
     results: list[Link]
-
-
-class Neighbour(BaseModel):
-    entity: str
-    label: str | None
-    similarity: float = Field(description="The cosine of the two vectors.")
 
 
 class Neighbours(Provenance):

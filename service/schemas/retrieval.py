@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from kgserve.errors import Problem
+from kgserve.replies.answers import QueryAnswer
 from model.retrieval.bridges import MAX_HOPS
 from service.schemas.common import MAX_QUERIES, NameList, Provenance, SnapshotChoice, Strict
 from service.schemas.questions import K
@@ -91,25 +92,6 @@ class QueryRequest(Strict):
         if self.queries and (answers := self.k * len(self.queries)) > MAX_ANSWERS_IN_ALL:
             raise ValueError(f"k times the queries is at most {MAX_ANSWERS_IN_ALL:,}, not {answers:,}")
         return self
-
-
-class Step(BaseModel):
-    head: str
-    relation: str
-    tail: str
-    head_label: str | None = None
-    relation_label: str | None = None
-    tail_label: str | None = None
-    known: bool
-    probability: float
-
-
-class QueryAnswer(BaseModel):
-    entity: str
-    label: str | None
-    probability: float
-    proven: bool = Field(description="Stated triples alone lead to it.")
-    paths: list[list[Step]] = Field(description="For each asked path, the likeliest way to the answer.")
 
 
 class QueryResult(BaseModel):
