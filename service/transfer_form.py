@@ -10,9 +10,8 @@ from typing import Any
 
 from starlette.datastructures import FormData, UploadFile
 
-from kgserve.errors import InvalidInput, KgserveError
-from kgserve.files import read_graph
-from kgserve.files.attributes import read_attributes
+from kgserve.errors import InvalidInput
+from kgserve.files import naming_file, read_attributes, read_graph
 from kgserve.graph import Graph
 from kgserve.limits import FileLimits
 from service.uploads import Upload
@@ -35,7 +34,7 @@ class TransferForm:
         """Each file's graph, and the report of reading it."""
         graphs: dict[str, tuple[Graph, dict[str, Any]]] = {}
         for id, (field, upload) in self.uploads.items():
-            try:
+            with naming_file(f"{field} file {(upload.filename or '')[:80]!r}"):
                 if field == "features":
                     graphs[id] = read_attributes(upload.path, filename=upload.filename, limits=limits), {}
                 else:
@@ -44,8 +43,6 @@ class TransferForm:
                         upload.path, filename=upload.filename, symmetric=symmetric, limits=limits
                     )
                     graphs[id] = graph, report.model_dump(mode="json")
-            except KgserveError as error:
-                raise type(error)(f"{field} file {(upload.filename or '')[:80]!r}: {error}") from None
         return graphs
 
 

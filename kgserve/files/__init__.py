@@ -1,7 +1,9 @@
 """The one reader of users' files, and the exports."""
 
+from kgserve.files.attributes import read_attributes
 from kgserve.files.export import MEDIA_TYPES, write_graph, write_sheet, write_vectors
 from kgserve.files.labels import read_labels
+from kgserve.files.source import naming_file
 from kgserve.files.triples import ReadReport, check_limits, clean_triples, read_graph
 
 __all__ = [
@@ -9,6 +11,8 @@ __all__ = [
     "ReadReport",
     "check_limits",
     "clean_triples",
+    "naming_file",
+    "read_attributes",
     "read_graph",
     "read_labels",
     "write_graph",

@@ -10,11 +10,14 @@ import polars as pl
 from kgserve.errors import InvalidInput
 from kgserve.files.delimited import read_delimited
 from kgserve.files.records import read_json
+from kgserve.files.sif import is_sif, read_sif
 from kgserve.files.source import Source
 from kgserve.files.table import Table
 from kgserve.limits import FileLimits, enforce
 
-_SUPPORTED = "Supported are delimited text, JSON, JSON Lines, Parquet, xlsx and RDF, each also with gzip."
+_SUPPORTED = (
+    "Supported are delimited text, SIF, JSON, JSON Lines, Parquet, xlsx and RDF, each also with gzip."
+)
 # xls, bzip2, xz, zstd and gzip inside gzip.
 _UNSUPPORTED = (b"\xd0\xcf\x11\xe0", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x1f\x8b")
 _START_LENGTH = 2**16
@@ -39,6 +42,8 @@ def open_table(source: Source, *, separator: str | None, sheet: str | None) -> I
     match _find_format(source):
         case "delimited":
             table = read_delimited(source, separator)
+        case "sif":
+            table = read_sif(source) if separator is None else read_delimited(source, separator)
         case "json":
             table = read_json(source)
         case "parquet":
@@ -74,6 +79,8 @@ def _find_format(source: Source) -> str:
     start = _COMMENTS.sub("", text, count=1)
     if re.match(r"(?i)<!DOCTYPE html|<html[\s>]", start):
         raise InvalidInput(f"The file is a web page, perhaps saved in place of a download. {_SUPPORTED}")
+    if source.extension == "sif" and is_sif(start):
+        return "sif"
     seen = (name for name, pattern in _STARTS.items() if re.match(pattern, start[:4096]))
     found = _EXTENSIONS.get(source.extension) or next(seen, "delimited")
     return "jsonld" if found == "json" and re.search(r'"@(context|graph|id)"\s*:', start) else found

@@ -74,7 +74,8 @@ class Layout:
             if table.names is None and not (wide := data.filter(has_text(data, self.width))).is_empty():
                 raise InvalidInput(
                     f"{table.unit} {wide['line'][0]} has more than the table's {self.width} cells. Give each "
-                    f"row its own line, and put a name that holds the separator in quotes. {self.preview()}"
+                    f"row its own line, and put a name that holds the separator in quotes. If lines list "
+                    f"several tails, the filename must end in .sif. {self.preview()}"
                 )
             yield data
         if not rows:

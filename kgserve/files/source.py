@@ -4,14 +4,14 @@ import codecs
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
-from kgserve.errors import InvalidInput, TooLarge
+from kgserve.errors import InvalidInput, KgserveError, TooLarge
 from kgserve.limits import FileLimits, enforce
 
 # Small enough that no step on one chunk holds the GIL for more than a few milliseconds.
@@ -88,15 +88,28 @@ def open_source(
     extension = PurePath((filename or path.name).lower().removesuffix(".gz")).suffix.removeprefix(".")
     encoding = _character_set(encoding or "utf-8")
     enforce(limits, "max_upload_bytes", path.stat().st_size, "bytes in the file")
-    with path.open("rb") as file:
-        compressed = file.read(2) == b"\x1f\x8b"
-    if not compressed:
+    with ExitStack() as stack:
+
+        def copied(copy: Callable[[Path, Path, FileLimits], None]) -> Path:
+            target = Path(stack.enter_context(TemporaryDirectory(prefix="kgserve-")), "copy")
+            copy(path, target, limits)
+            return target
+
+        if not path.is_file():  # A pipe can be read only once.
+            path = copied(_drain)
+        with path.open("rb") as file:
+            if file.read(2) == b"\x1f\x8b":
+                path = copied(_gunzip)
         yield Source(path, extension, encoding, limits)
-        return
-    with TemporaryDirectory(prefix="kgserve-") as folder:
-        unpacked = Path(folder, "unpacked")
-        _gunzip(path, unpacked, limits)
-        yield Source(unpacked, extension, encoding, limits)
+
+
+@contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """Where several files are read, a refusal says which."""
+    try:
+        yield
+    except KgserveError as error:
+        raise type(error)(f"{name}: {error}") from None
 
 
 def _character_set(encoding: str) -> str:
@@ -107,6 +120,12 @@ def _character_set(encoding: str) -> str:
     if not _CHARACTER_SETS.match(name):
         raise InvalidInput(f"Unknown encoding {encoding!r}. Examples: utf-8, utf-16-le, cp1252, shift_jis.")
     return name
+
+
+def _drain(path: Path, target: Path, limits: FileLimits) -> None:
+    with path.open("rb") as pipe, target.open("wb") as file:
+        while file.write(pipe.read(CHUNK_BYTES)):
+            enforce(limits, "max_upload_bytes", file.tell(), "bytes in the file")
 
 
 def _gunzip(path: Path, target: Path, limits: FileLimits) -> None:
