@@ -11,9 +11,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
+from kgserve.cli.command import printable
+from kgserve.cli.options import Asking
+
+Result = dict[str, Any]
+
 _METRICS = {"mrr": "MRR", "hits_at_1": "Hits@1", "hits_at_3": "Hits@3", "hits_at_10": "Hits@10"}
-# A name must not be able to drive the terminal.
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
+_PARTS = ("head", "relation", "tail")
+_ADDITIONS_SHOWN = 10
 
 
 class Display:
@@ -21,12 +26,12 @@ class Display:
         self._json = json
         console = Console(stderr=True)
         columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
+            TextColumn("{task.description:<28}", markup=False),
+            BarColumn(30),
             TaskProgressColumn(),
             TimeElapsedColumn(),
         )
-        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
         self._task = self._bar.add_task("starting", total=1)
 
     def __enter__(self) -> Self:
@@ -37,66 +42,105 @@ class Display:
         self._hide_bar()
 
     def progress(self, stage: str, fraction: float) -> None:
-        self._bar.update(self._task, description=stage, completed=fraction)
+        # At 1 the bar's clock would stop.
+        self._bar.update(self._task, description=printable(stage), completed=min(fraction, 0.99))
 
-    def fields(self, result: dict[str, Any]) -> None:
-        self._show(result, ["", ""], [(name, value) for name, value in result.items() if value is not None])
+    def trained(self, result: Result) -> None:
+        self._show(result, _fields({name.replace("_", " "): value for name, value in result.items()}))
 
-    def embedded(self, result: dict[str, Any]) -> None:
+    def embedded(self, result: Result) -> None:
         quality = result["quality"]
-        rows = [(name, value) for name, value in result.items() if name != "quality"]
-        rows += [
-            (f"hold-out MRR, {method}", quality[method]["mrr"])
-            for method in ("best", "vectors")
-            if quality[method]
-        ]
-        self._show(result, ["", ""], rows + ([("note", quality["note"])] if quality["note"] else []))
+        fields = {
+            "output": result["output"],
+            "graph": "{triples:,} triples, {entities:,} entities, {relations:,} relations".format_map(result),
+            "vectors": "{dim} dimensions, in the space {space}".format_map(result),
+            "started from": "{started_from}. {reason}".format_map(result),
+            "hold-out MRR": quality["note"]
+            or "{best[mrr]:.3f}, and {vectors[mrr]:.3f} by the vectors alone".format_map(quality),
+        }
+        self._show(result, _fields(fields))
 
-    def predictions(self, links: list[dict[str, Any]]) -> None:
-        from kgserve.graph import COLUMNS
-        from kgserve.links import evidence_text, shown
+    def predictions(self, links: list[Result], asking: Asking) -> None:
+        from kgserve.links import evidence_text
 
-        explained = any("explanation" in link for link in links)
-        rows = (
-            [rank, *(shown(link, column) for column in COLUMNS), link["probability"]]
-            + (["\n".join(evidence_text(link))] if explained else [])
-            for rank, link in enumerate(links, start=1)
-        )
-        self._show({"predictions": links}, ["", *COLUMNS, "probability", *["evidence"] * explained], rows)
+        asked = next(part for part in _PARTS if getattr(asking, part) is None)
+        columns: dict[str, Sequence[Any]] = {
+            "": range(1, len(links) + 1),
+            asked: [link[asked] for link in links],
+        }
+        if asking.labels:
+            columns["label"] = [link[f"{asked}_label"] or "" for link in links]
+        columns["probability"] = [link["probability"] for link in links]
+        if asking.include_known:
+            columns["stated"] = ["yes" if link["known"] else "" for link in links]
+        if asking.explain:
+            columns["evidence"] = ["\n".join(evidence_text(link)) for link in links]
+        table = _table(list(columns), zip(*columns.values(), strict=True))
+        none = "No candidate is left. --include-known also ranks what the graph states."
+        self._show({"predictions": links}, table if links else none)
 
-    def evaluation(self, result: dict[str, Any]) -> None:
+    def evaluation(self, result: Result) -> None:
         measured = [("(all)", result), *result["per_relation"].items()]
-        rows = (
-            [name, metrics["questions"], *(metrics[key] for key in _METRICS)] for name, metrics in measured
-        )
-        skipped = (
-            f"{result['skipped']} test triples were skipped: unknown, or stated."
-            if result["skipped"]
-            else None
-        )
-        self._show(result, ["relation", "questions", *_METRICS.values()], rows, skipped)
+        rows = ([name, each["questions"], *(each[key] for key in _METRICS)] for name, each in measured)
+        skipped = f"Skipped {result['skipped']:,} test facts that are stated, or have an unknown name."
+        table = _table(["relation", "questions", *_METRICS.values()], rows)
+        self._show(result, table, *[skipped] * bool(result["skipped"]))
 
-    def _show(
-        self, result: Any, titles: list[str], rows: Iterable[Sequence[Any]], note: str | None = None
-    ) -> None:
+    def transferred(self, result: Result) -> None:
+        fields = {
+            "output": result["output"],
+            "added": "{added:,} facts, with {new_entities:,} new entities".format_map(result),
+        }
+        for source in result["sources"]:
+            used = "weight {weight:.2f}, {aligned:,} entities aligned, behind {added:,} additions"
+            fields[f"source {source['id']}"] = source["note"] or used.format_map(source)
+        for each in result["alignments"]:
+            fields[f"alignment {each['id']}"] = "{matched:,} matched, {unmatched:,} unmatched".format_map(
+                each
+            )
+        if conflicts := result["conflicts"]["total"]:
+            fields["conflicts"] = f"{conflicts:,}, such as {' and '.join(result['conflicts']['examples'][0])}"
+        estimate = result["estimate"]
+        fields |= {
+            "maturity": "{maturity:.2f} ({maturity_from})".format_map(estimate),
+            "least probability": estimate["min_probability"],
+            "expected precision": estimate["precision"],
+            "expected F1": "{f1:.3f}, from {f1_before:.3f}".format_map(estimate),
+        }
+        titles = [*_PARTS, "probability", "sources"]
+        best = [[link[title] for title in titles] for link in result["links"][:_ADDITIONS_SHOWN]]
+        self._show(result, _fields(fields), *(["", _table(titles, best)] if best else []))
+
+    def _show(self, result: Result, *parts: Table | str) -> None:
         self._hide_bar()
         if self._json:
-            return typer.echo(orjson.dumps(result))
-        columns = (Column(title, overflow="fold") for title in titles)
-        table = Table(*columns, box=SIMPLE_HEAD, show_header=any(titles), show_edge=False, caption=note)
-        for row in rows:
-            table.add_row(*map(_cell, row))
-        console = Console()
+            typer.echo(orjson.dumps(result))
+            return
         # In a pipe, folding would break names apart.
-        (console if console.is_terminal else Console(width=10_000)).print(table)
-        return None
+        console = Console() if Console().is_terminal else Console(width=100_000)
+        with console.capture() as captured:
+            for part in parts:
+                console.print(part, highlight=False)
+        typer.echo("\n".join(line.rstrip(" ") for line in captured.get().split("\n")), nl=False)
 
     def _hide_bar(self) -> None:
         if not self._bar.disable:
             self._bar.stop()
 
 
+def _fields(fields: Result) -> Table:
+    return _table(["", ""], [field for field in fields.items() if field[1] is not None])
+
+
+def _table(titles: list[str], rows: Iterable[Sequence[Any]]) -> Table:
+    columns = (Column(title, overflow="fold") for title in titles)
+    table = Table(*columns, box=SIMPLE_HEAD, show_header=any(titles), show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    return table
+
+
 def _cell(value: Any) -> Text:
     if isinstance(value, float):
         return Text(f"{value:.3f}")
-    return Text((", ".join(value) if isinstance(value, list) else str(value)).translate(_CONTROLS))
+    return Text(printable(", ".join(value) if isinstance(value, list) else str(value)))

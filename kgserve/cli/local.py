@@ -1,180 +1,119 @@
-"""The jobs on local files, with no server."""
+"""Embedding, predicting, evaluating and training on local files, with no server."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 import orjson
-from pydantic import BaseModel, ValidationError
 
-from kgserve.errors import InvalidInput, KgserveError, describe_invalid
-from kgserve.files import read_graph, read_labels, write_vectors
+from kgserve.cli.inputs import find_model, load_torch, read_input, refuse_unused, validated
+from kgserve.cli.options import Asking, Embedding, Reading, Training
+from kgserve.cli.outputs import FOLDER, format_of, staged_output, write_pieces
+from kgserve.errors import InvalidInput
+from kgserve.files import naming_file, read_labels, write_vectors
 from kgserve.graph import COLUMNS, Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row
-from kgserve.progress import Progress
+from kgserve.progress import Progress, portion
 from kgserve.settings import load_settings
 from model import evaluation
-from model.bundled import bundled_models
 from model.options import EmbedOptions, TrainOptions
 from model.predictor import Predictor
 from model.results import EmbedSummary
-from model.snapshot import WEIGHTS
 from service.answers import Answerer, candidates_for, locate
 from service.schemas.questions import PredictOptions, PredictQuery
 
-M = TypeVar("M", bound=BaseModel)
-
-_VECTOR_FORMATS = ("npz", "parquet", "tsv", "json")
-_READ_OPTIONS = ("symmetric", "header", "separator", "encoding", "sheet")
+_VECTOR_FORMATS = ("npz", "parquet", "tsv", "json", FOLDER)
 
 
-@dataclass(frozen=True)
-class Local:
-    """`options` are the command's, by name; those that were not given are None or empty."""
+def embed(file: Path, output: Path, embedding: Embedding, reading: Reading, progress: Progress) -> Row:
+    with staged_output(output, _VECTOR_FORMATS, inputs=[file, find_model(embedding.model)]) as staged:
+        graph = read_input(file, reading, progress)
+        if format_of(output) == FOLDER:
+            staged.mkdir()
+            summary = _embed(file, graph, staged, embedding, progress)
+        else:
+            with tempfile.TemporaryDirectory(dir=staged.parent) as folder:
+                summary = _embed(file, graph, Path(folder), embedding, progress)
+                progress(f"writing {output.name}", 1)
+                write_pieces(staged, _vectors(Predictor.open(Path(folder)), format_of(output), summary))
+    counts = {"triples": len(graph.triples), "relations": len(graph.relations)}
+    return {"output": str(output), **counts, **summary.model_dump(mode="json")}
 
-    options: Mapping[str, Any]
-    progress: Progress
 
-    def embed(self, file: Path, output: Path) -> dict[str, Any]:
-        format: Any = output.suffix.lower().removeprefix(".")
-        if format and format not in _VECTOR_FORMATS:
-            raise InvalidInput(
-                f"{output} must end in .npz, .parquet, .tsv or .json, or have no suffix for a folder."
-            )
-        if output.exists() and (output.is_dir() if format else output.is_file() or any(output.iterdir())):
-            raise InvalidInput(f"{output} is in the way. Choose another --output.")
-        graph = self._read(file)
-        with staged_output(output, inputs=[file]) as staged, tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / "snapshot" if format else staged
-            folder.mkdir()
-            summary = self._embed(graph, folder, previous=file if file.is_dir() else None)
-            if format:
-                with staged.open("wb") as sink:
-                    sink.writelines(_vectors(Predictor.open(folder), format, summary))
-        return {"output": str(output), **summary.model_dump(mode="json")}
+def predict(
+    file: Path, asking: Asking, embedding: Embedding, reading: Reading, progress: Progress
+) -> list[Row]:
+    query, table = validated(PredictQuery, vars(asking)), None
+    if asking.labels:
+        with naming_file(str(asking.labels)):
+            table = read_labels(asking.labels, limits=load_settings())
+    graph = LabelledGraph.align(read_input(file, reading, progress), table)
+    # A misspelt name is reported before the wait for the embedding.
+    locate(graph.graph, query)
+    candidates_for(graph, query, query)
+    with _snapshot(file, graph.graph, embedding, progress) as folder:
+        return Answerer(Predictor.open(folder), graph).predict(query, query)
 
-    def predict(self, file: Path, labels: Path | None) -> list[Row]:
-        query = self._validated(PredictQuery, candidates=self.options["candidate"] or None)
-        table = read_labels(labels, filename=labels.name, limits=load_settings()) if labels else None
-        graph = LabelledGraph.align(self._read(file), table)
-        # A misspelt name is reported before the wait for the embedding.
-        locate(graph.graph, query)
-        candidates_for(graph, query, query)
-        with self._snapshot(file, graph.graph) as folder:
-            predictor = Predictor.open(folder)
-            return Answerer(predictor, LabelledGraph.align(predictor.graph, table)).predict(query, query)
 
-    def evaluate(self, file: Path, test: Path | None) -> dict[str, Any]:
-        method = self._validated(PredictOptions).method
-        facts = self._read(test, symmetric=()) if test else None
-        with self._snapshot(file, self._read(file)) as folder:
-            if facts:
-                measured = evaluation.evaluate(
-                    Predictor.open(folder), facts, method=method, progress=self.progress
-                )
-            else:
-                measured = evaluation.hold_out_evaluation(folder, method)
-        return {"method": method, **measured.model_dump(mode="json")}
+def evaluate(
+    file: Path, test: Path | None, method: str, embedding: Embedding, reading: Reading, progress: Progress
+) -> Row:
+    method = validated(PredictOptions, {"method": method}).method
+    graph = read_input(file, reading, progress)
+    if test is None:
+        with _snapshot(file, graph, embedding, progress) as folder:
+            measured = evaluation.hold_out_evaluation(folder, method)
+    else:
+        facts = read_input(test, replace(reading, symmetric=None), progress)
+        unstated = facts.to_frame().join(graph.with_mirrors().to_frame(), on=COLUMNS, how="anti")
+        if not (graph.find_triples(unstated) >= 0).all(1).any():
+            raise InvalidInput(f"Each fact of {test} is stated in {file}, or has a name that it lacks.")
+        share = 0 if file.is_dir() else 0.7
+        with _snapshot(file, graph, embedding, portion(progress, 0, share)) as folder:
+            ranking = portion(progress, share, 1)
+            measured = evaluation.evaluate(Predictor.open(folder), facts, method=method, progress=ranking)
+    return {"method": method, **measured.model_dump(mode="json")}
 
-    def train(self, sources: list[Path], output: Path) -> dict[str, Any]:
-        options = self._validated(TrainOptions)
-        graphs = {str(source): self._read(source) for source in sources}
-        from model.devices import resolve_device
+
+def train(sources: list[Path], output: Path, training: Training, reading: Reading, progress: Progress) -> Row:
+    options = validated(TrainOptions, vars(training))
+    with staged_output(output, ["safetensors"], inputs=sources) as staged:
+        graphs = {str(source): read_input(source, reading, progress) for source in sources}
+        device = load_torch(training.device, progress)
         from model.morse.metatrain import meta_train
 
-        with staged_output(output, inputs=sources) as staged:
-            device = resolve_device(self.options["device"])
-            card = meta_train(graphs, staged, options=options, device=device, progress=self.progress)
-        return {"output": str(output), **card.model_dump(mode="json")}
-
-    def _read(self, file: Path, **overrides: Any) -> Graph:
-        self.progress(f"reading {file.name}", 0)
-        if file.is_dir():
-            if not (file / WEIGHTS).exists():
-                raise InvalidInput(f"{file} is a folder, but not one that `kgserve embed -o` wrote.")
-            return Graph.load(file)
-        chosen = self._given(*_READ_OPTIONS) | overrides
-        if columns := self.options["columns"]:
-            if columns.count(",") != 2:
-                raise InvalidInput(
-                    f"--columns takes HEAD,RELATION,TAIL, not {columns!r}. RELATION may be empty."
-                )
-            chosen |= {part: name or None for part, name in zip(COLUMNS, columns.split(","), strict=True)}
-        try:
-            return read_graph(file, filename=file.name, limits=load_settings(), **chosen)[0]
-        except KgserveError as error:
-            message = str(error).replace(
-                "the options head, relation and tail", "--columns HEAD,RELATION,TAIL"
-            )
-            raise type(error)(f"{file}: {message}") from None
-
-    @contextmanager
-    def _snapshot(self, file: Path, graph: Graph) -> Iterator[Path]:
-        if not file.is_dir():
-            with tempfile.TemporaryDirectory() as folder:
-                self._embed(graph, Path(folder))
-                yield Path(folder)
-        elif unused := self._given("model", "epochs", "dim", "seed", "symmetric"):
-            raise InvalidInput(f"{file} is embedded already, so --{next(iter(unused))} would have no effect.")
-        else:
-            yield file
-
-    def _embed(self, graph: Graph, folder: Path, previous: Path | None = None) -> EmbedSummary:
-        options, model = self._validated(EmbedOptions), self._model()
-        self.progress("loading torch", 0)
-        from model.devices import resolve_device
-        from model.embedding import embed_graph
-
-        device = resolve_device(self.options["device"])
-        return embed_graph(
-            graph,
-            folder,
-            options=options,
-            model=model,
-            previous=previous,
-            device=device,
-            progress=self.progress,
-        )
-
-    def _model(self) -> Path | None:
-        name, bundled = self.options["model"], bundled_models()
-        if name is None or name in bundled:
-            return bundled.get(name)
-        if not Path(name).is_file():
-            raise InvalidInput(
-                f"--model {name!r} is neither a file nor a bundled model ({', '.join(bundled)})."
-            )
-        return Path(name)
-
-    def _given(self, *names: str) -> dict[str, Any]:
-        return {name: value for name in names if (value := self.options.get(name)) not in (None, (), [])}
-
-    def _validated(self, schema: type[M], **more: Any) -> M:
-        try:
-            return schema.model_validate(self._given(*schema.model_fields) | more)
-        except ValidationError as error:
-            raise InvalidInput(describe_invalid(error)) from None
+        card = meta_train(graphs, staged, options=options, device=device, progress=progress)
+    return {"output": str(output), **card.model_dump(mode="json")}
 
 
 @contextmanager
-def staged_output(output: Path, *, inputs: list[Path]) -> Iterator[Path]:
-    """A path that becomes `output` when the block ends well, so that a failure spoils no earlier file."""
-    if output.exists() and any(output.samefile(file) for file in inputs):
-        raise InvalidInput(f"{output} is an input. Choose another --output.")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".kgserve-", dir=output.parent) as folder:
-        yield Path(folder) / "output"
-        (Path(folder) / "output").replace(output)
+def _snapshot(file: Path, graph: Graph, embedding: Embedding, progress: Progress) -> Iterator[Path]:
+    if file.is_dir():
+        refuse_unused(file, vars(embedding) | {"device": None})
+        yield file
+    else:
+        with tempfile.TemporaryDirectory(prefix="kgserve-") as folder:
+            _embed(file, graph, Path(folder), embedding, progress)
+            yield Path(folder)
 
 
-def _vectors(predictor: Predictor, format: Any, summary: EmbedSummary) -> Iterator[bytes]:
+def _embed(file: Path, graph: Graph, folder: Path, embedding: Embedding, progress: Progress) -> EmbedSummary:
+    options, model = validated(EmbedOptions, vars(embedding)), find_model(embedding.model)
+    device, previous = load_torch(embedding.device, progress), file if file.is_dir() else None
+    from model.embedding import embed_graph
+
+    return embed_graph(
+        graph, folder, options=options, model=model, previous=previous, device=device, progress=progress
+    )
+
+
+def _vectors(predictor: Predictor, format: str, summary: EmbedSummary) -> Iterable[bytes]:
     graph, about = predictor.graph, {"space": summary.space, "dim": summary.dim}
     tables = (graph.entities.series, predictor.vectors, graph.relations.series, predictor.relation_vectors)
     if format != "json":
         return write_vectors(*tables, format, {name: str(value) for name, value in about.items()})
     named = dict(zip(("entities", "vectors", "relations", "relation_vectors"), tables, strict=True))
-    return iter([orjson.dumps(about | named, default=list, option=orjson.OPT_SERIALIZE_NUMPY)])
+    return [orjson.dumps(about | named, default=list, option=orjson.OPT_SERIALIZE_NUMPY)]

@@ -1,77 +1,73 @@
 """A transfer on local files."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from kgserve.cli.local import Local, staged_output
+from kgserve.cli.inputs import find_model, given, load_torch, read_input, validated
+from kgserve.cli.options import Reading, TransferOutputs, Transferring
+from kgserve.cli.outputs import format_of, staged_output, write_pieces
 from kgserve.errors import InvalidInput
-from kgserve.files import write_graph, write_sheet
-from kgserve.files.attributes import read_attributes
-from kgserve.links import links_table
+from kgserve.files import naming_file, read_attributes, write_graph, write_sheet
+from kgserve.links import Row, links_table
+from kgserve.progress import Progress
 from kgserve.settings import load_settings
 from model.transfer.alignment import Alignment
 from model.transfer.options import TransferOptions
 
-if TYPE_CHECKING:
-    from model.transfer.completion import Completion
-
 _FORMATS = {"output": ("tsv", "csv", "nt", "parquet"), "links": ("csv", "xlsx"), "vectors": ("npz",)}
+_LINKS_IN_RESULT = 100
 
 
-class LocalTransfer(Local):
-    def transfer(self, target: Path, sources: list[Path], features: Path | None) -> dict[str, Any]:
-        options, model, files = self._validated(TransferOptions), self._model(), [target, *sources]
-        outputs = {name: _output(name, Path(path)) for name, path in self._given(*_FORMATS).items()}
-        if len({path.resolve() for path in outputs.values()}) < len(outputs):
-            raise InvalidInput("--output and --links must be different files.")
-        ids = _ids(files)
-        scoped = [_scoped(text, ids) for text in self.options["alignment"] or ()]
-        inputs = [*files, *(each[0] for each in scoped), *filter(None, [features, model])]
-        with ExitStack() as stack:
-            staged = {
-                name: stack.enter_context(staged_output(path, inputs=inputs))
-                for name, path in outputs.items()
-            }
-            graphs = {ids[target.resolve()]: self._read(target)}
-            graphs |= {ids[source.resolve()]: self._read(source, symmetric=()) for source in sources}
-            # The options for reading describe the graphs' files, and not the alignments'.
-            plain = Local({"columns": None}, self.progress)
-            alignments = [Alignment(file.name, plain._read(file), *scopes) for file, *scopes in scoped]
-            table = (
-                read_attributes(features, filename=features.name, limits=load_settings())
-                if features
-                else None
-            )
-            self.progress("loading torch", 0)
-            from model.devices import resolve_device
-            from model.transfer.completion import transfer
+def transfer(
+    files: list[Path], outputs: TransferOutputs, chosen: Transferring, reading: Reading, progress: Progress
+) -> Row:
+    """`files` are the target and then the sources."""
+    options, model = validated(TransferOptions, vars(chosen)), find_model(chosen.model)
+    if outputs.links and outputs.links.resolve() == outputs.output.resolve():
+        raise InvalidInput("--output and --links must be different files.")
+    ids = _ids(files)
+    scoped = [_scoped(text, ids) for text in chosen.alignment or ()]
+    inputs = [*files, *(file for file, _, _ in scoped), chosen.features, model]
+    with ExitStack() as stack:
+        staged = {
+            name: stack.enter_context(staged_output(path, _FORMATS[name], inputs=inputs))
+            for name, path in given(vars(outputs)).items()
+        }
+        # Only the target declares symmetric relations, and the options for reading do not describe alignments.
+        readings = [reading, *[replace(reading, symmetric=None)] * (len(files) - 1)]
+        graphs = {
+            ids[file.resolve()]: read_input(file, each, progress)
+            for file, each in zip(files, readings, strict=True)
+        }
+        alignments = [
+            Alignment(file.name, read_input(file, Reading(), progress), *scopes) for file, *scopes in scoped
+        ]
+        features = None
+        if chosen.features:
+            with naming_file(str(chosen.features)):
+                features = read_attributes(chosen.features, limits=load_settings())
+        device = load_torch(chosen.device, progress)
+        from model.transfer import completion
 
-            device = resolve_device(self.options["device"])
-            done = transfer(
-                graphs,
-                alignments,
-                options=options,
-                model=model,
-                features=table,
-                device=device,
-                progress=self.progress,
-            )
-            for name, path in staged.items():
-                with path.open("wb") as file:
-                    file.writelines(_content(done, name, _format(outputs[name])))
-        return {"output": str(outputs["output"]), **done.summary.model_dump(mode="json")}
-
-
-def _format(path: Path) -> Any:
-    return path.suffix.lower().removeprefix(".")
-
-
-def _output(option: str, path: Path) -> Path:
-    if _format(path) not in _FORMATS[option]:
-        raise InvalidInput(f"--{option} must end in .{', .'.join(_FORMATS[option])}, unlike {path}.")
-    return path
+        done = completion.transfer(
+            graphs,
+            alignments,
+            options=options,
+            model=model,
+            features=features,
+            device=device,
+            progress=progress,
+        )
+        progress(f"writing {outputs.output.name}", 1)
+        links = [{"rank": rank, **row} for rank, row in enumerate(done.links, start=1)]
+        write_pieces(staged["output"], write_graph(done.graph, format_of(outputs.output)))
+        if outputs.links:
+            staged["links"].write_bytes(write_sheet(links_table(links), format_of(outputs.links)))
+        if outputs.vectors:
+            write_pieces(staged["vectors"], done.vectors_npz())
+    summary = done.summary.model_dump(mode="json")
+    return {"output": str(outputs.output), **summary, "links": links[:_LINKS_IN_RESULT]}
 
 
 def _ids(files: list[Path]) -> dict[Path, str]:
@@ -91,11 +87,6 @@ def _scoped(text: str, ids: dict[Path, str]) -> tuple[Path, str | None, str | No
     if len(scopes) != 2 or not Path(file).is_file():
         raise InvalidInput(f"--alignment {text!r} is neither a file nor FILE,HEAD_IN,TAIL_IN.")
     head, tail = (ids.get(Path(scope).resolve(), scope) for scope in scopes)
+    for scope in {head, tail} - set(ids.values()):
+        raise InvalidInput(f"--alignment {text!r} names {scope!r}, which is not the target or a source.")
     return Path(file), head, tail
-
-
-def _content(done: "Completion", option: str, format: str) -> Iterable[bytes]:
-    if option == "links":
-        ranked = [{"rank": rank, **row} for rank, row in enumerate(done.links, start=1)]
-        return [write_sheet(links_table(ranked), format)]
-    return done.vectors_npz() if option == "vectors" else write_graph(done.graph, format)

@@ -1,40 +1,47 @@
 """The commands. Each imports only what it needs, so that `--help` is quick and a gateway has no torch."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec
+import atexit
+import gc
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgserve.cli import options as o
-from kgserve.cli.display import Display
-from kgserve.cli.transfer import transfer
-from kgserve.errors import KgserveError
+from kgserve.cli.command import as_command
 
-P = ParamSpec("P")
+if TYPE_CHECKING:
+    from kgserve.cli.display import Display
 
 app = typer.Typer(
-    help="Knowledge-graph embedding and link prediction.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 
 
-def command(function: Callable[P, None]) -> Callable[P, None]:
-    """Each option is also `KGSERVE_<OPTION>`, and a foreseen failure is one line, not a traceback."""
+def command(function: Callable[..., None]) -> None:
+    app.command(context_settings={"auto_envvar_prefix": "KGSERVE"})(as_command(function))
 
-    @wraps(function)
-    def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        try:
-            function(*args, **kwargs)
-        except BrokenPipeError:
-            raise
-        except (KgserveError, OSError) as error:
-            typer.echo(f"Error: {error}", err=True)
-            raise typer.Exit(1) from None
 
-    return app.command(context_settings={"auto_envvar_prefix": "KGSERVE"})(run)
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"kgserve {version('kgserve')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", metavar="", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Knowledge-graph embedding and link prediction. Each option is also a variable KGSERVE_<OPTION>."""
 
 
 @command
@@ -74,113 +81,89 @@ def worker(
 
 @command
 def embed(
-    context: typer.Context,
     file: o.GraphFile,
     output: o.VectorsOutput,
-    model: o.Model = None,
-    epochs: o.Epochs = None,
-    dim: o.Dim = None,
-    seed: o.Seed = None,
-    device: o.Device = "auto",
-    symmetric: o.Symmetric = None,
-    columns: o.Columns = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
+    embedding: o.Embedding,
+    reading: o.Reading,
     json: o.Json = False,
 ) -> None:
     """Embed a graph and write its vectors."""
-    from kgserve.cli.local import Local
+    with _local_job(json) as display:
+        from kgserve.cli import local
 
-    with Display(json) as display:
-        display.embedded(Local(context.params, display.progress).embed(file, output))
+        display.embedded(local.embed(file, output, embedding, reading, display.progress))
 
 
 @command
 def predict(
-    context: typer.Context,
-    file: o.GraphFile,
-    head: o.Part = None,
-    relation: o.Part = None,
-    tail: o.Part = None,
-    k: o.K = 10,
-    explain: o.Explain = False,
-    include_known: o.IncludeKnown = False,
-    type: o.Type = None,
-    candidate: o.Candidate = None,
-    method: o.Method = "best",
-    labels: o.Labels = None,
-    model: o.Model = None,
-    epochs: o.Epochs = None,
-    dim: o.Dim = None,
-    seed: o.Seed = None,
-    device: o.Device = "auto",
-    symmetric: o.Symmetric = None,
-    columns: o.Columns = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    json: o.Json = False,
+    file: o.GraphFile, asking: o.Asking, embedding: o.Embedding, reading: o.Reading, json: o.Json = False
 ) -> None:
     """Give two of --head, --relation and --tail, and get the best candidates for the third."""
-    from kgserve.cli.local import Local
+    with _local_job(json) as display:
+        from kgserve.cli import local
 
-    with Display(json) as display:
-        display.predictions(Local(context.params, display.progress).predict(file, labels))
+        display.predictions(local.predict(file, asking, embedding, reading, display.progress), asking)
 
 
 @command
 def evaluate(
-    context: typer.Context,
+    *,
     file: o.GraphFile,
     test: o.TestFile = None,
     method: o.Method = "best",
-    model: o.Model = None,
-    epochs: o.Epochs = None,
-    dim: o.Dim = None,
-    seed: o.Seed = None,
-    device: o.Device = "auto",
-    symmetric: o.Symmetric = None,
-    columns: o.Columns = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
+    embedding: o.Embedding,
+    reading: o.Reading,
     json: o.Json = False,
 ) -> None:
     """Measure how well facts that the graph lacks are ranked."""
-    from kgserve.cli.local import Local
+    with _local_job(json) as display:
+        from kgserve.cli import local
 
-    with Display(json) as display:
-        display.evaluation(Local(context.params, display.progress).evaluate(file, test))
+        display.evaluation(local.evaluate(file, test, method, embedding, reading, display.progress))
 
 
 @command
 def train(
-    context: typer.Context,
     sources: o.Sources,
     output: o.WeightsOutput,
-    preset: o.Preset = None,
-    decoder: o.Decoder = None,
-    dim: o.Dim = None,
-    steps: o.Steps = None,
-    patience: o.Patience = None,
-    seed: o.Seed = None,
-    device: o.Device = "auto",
-    columns: o.Columns = None,
-    header: o.Header = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
+    training: o.Training,
+    reading: o.Reading,
     json: o.Json = False,
 ) -> None:
     """Meta-train a model on source graphs."""
-    from kgserve.cli.local import Local
+    with _local_job(json) as display:
+        from kgserve.cli import local
 
-    with Display(json) as display:
-        display.fields(Local(context.params, display.progress).train(sources, output))
+        display.trained(local.train(sources, output, training, reading, display.progress))
 
 
-command(transfer)
+@command
+def transfer(
+    target: o.Target,
+    sources: o.Sources,
+    outputs: o.TransferOutputs,
+    transferring: o.Transferring,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Complete a young graph from mature ones."""
+    with _local_job(json) as display:
+        from kgserve.cli.local_transfer import transfer
+
+        display.transferred(transfer([target, *sources], outputs, transferring, reading, display.progress))
+
+
+@contextmanager
+def _local_job(json: bool) -> Iterator["Display"]:
+    from kgserve.cli.display import Display
+
+    # Collecting garbage among the libraries' objects, as they load and at exit, would take a third of a short job.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Like Ctrl-C, so that no half-written file stays.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Display(json) as display:
+            yield display
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

@@ -1,77 +1,151 @@
-"""The commands' arguments and options. Their values are checked by the same schemas as over HTTP."""
+"""The commands' options, in groups. Their values are checked by the same schemas as over HTTP."""
 
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+# The variables follow one rule, which the help states once.
+_Option = partial(Option, show_envvar=False)
+_Flag = partial(_Option, metavar="")
+_ModelOption = partial(_Option, rich_help_panel="Model")
+_FileOption = partial(_Option, rich_help_panel="Reading files")
+
 Host = Annotated[
-    str | None, Option(help="Any but loopback needs KGSERVE_API_KEYS.", show_default="127.0.0.1")
+    str | None, _Option(help="Any but loopback needs KGSERVE_API_KEYS.", show_default="127.0.0.1")
 ]
-Port = Annotated[int | None, Option(show_default="8000")]
+Port = Annotated[int | None, _Option(help="0 takes a free one.", show_default="8000")]
 Data = Annotated[
-    str | None, Option(help="The store: a folder or s3://BUCKET/PREFIX.", show_default="kgserve-data")
+    str | None, _Option(help="The store: a folder or s3://BUCKET/PREFIX.", show_default="kgserve-data")
 ]
-Redis = Annotated[str | None, Option(help="The URL of the Redis that gateways and workers share.")]
-Device = Annotated[str, Option(help="auto, cpu or cuda:N.")]
-MetricsPort = Annotated[int | None, Option(help="Serve Prometheus metrics here once warm.")]
-LogLevel = Annotated[str | None, Option(help="debug, info, warning or error.", show_default="info")]
+Redis = Annotated[str | None, _Option(help="The URL of the Redis that gateways and workers share.")]
+Device = Annotated[str, _Option(help="auto, cpu or cuda:N.")]
+MetricsPort = Annotated[int | None, _Option(help="Serve Prometheus metrics here once warm.")]
+LogLevel = Annotated[str | None, _Option(help="debug, info, warning or error.", show_default="info")]
 
 GraphFile = Annotated[Path, Argument(exists=True, help="A graph file, or a folder that `embed -o` wrote.")]
 TestFile = Annotated[
     Path | None, Argument(exists=True, dir_okay=False, help="Test facts; by default a hold-out.")
 ]
+Target = Annotated[Path, Argument(exists=True, dir_okay=False, help="The graph to complete.")]
 Sources = Annotated[list[Path], Argument(exists=True, dir_okay=False, help="Graph files.")]
 VectorsOutput = Annotated[
     Path,
-    Option(
+    _Option(
         "--output",
         "-o",
         help="A file ending in .npz, .parquet, .tsv or .json; or, with no suffix, a new folder "
         "that `predict` and `evaluate` answer from at once.",
     ),
 ]
-WeightsOutput = Annotated[
-    Path, Option("--output", "-o", dir_okay=False, help="The safetensors file to write.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+WeightsOutput = Annotated[Path, _Option("--output", "-o", help="The .safetensors file to write.")]
+Json = Annotated[bool, _Flag("--json", help="Print JSON instead of a table.")]
+Method = Annotated[str, _Option(help="best, or vectors for the vectors' score alone.")]
 
-Part = Annotated[str | None, Option(help="A name from the graph.")]
-K = Annotated[int, Option("--k", "-k", help="How many answers to give at most.")]
-Explain = Annotated[bool, Option("--explain", help="Show the paths behind each answer.")]
-IncludeKnown = Annotated[bool, Option("--include-known", help="Also rank what the graph already states.")]
-Type = Annotated[str | None, Option(help="Consider only answers of this type; needs --labels.")]
-Candidate = Annotated[list[str] | None, Option(help="Consider only these answers. Repeatable.")]
-Method = Annotated[str, Option(help="best or vectors.")]
-Labels = Annotated[Path | None, Option(exists=True, dir_okay=False, help="A table of name, label and type.")]
+_Model = Annotated[str | None, _ModelOption(help="A file that `train` wrote, or a bundled model's id.")]
+_Dim = Annotated[int | None, _ModelOption(help="Length of an entity vector.")]
 
-_MODEL = "Model"
-Model = Annotated[str | None, Option(help="A weights file or a bundled model's id.", rich_help_panel=_MODEL)]
-Epochs = Annotated[
-    int | None, Option(help="Passes of training on this graph; 0 is none.", rich_help_panel=_MODEL)
-]
-Dim = Annotated[int | None, Option(help="Length of an entity vector.", rich_help_panel=_MODEL)]
-Seed = Annotated[
-    int | None, Option(help="Equal inputs and seeds give equal results.", rich_help_panel=_MODEL)
-]
-Preset = Annotated[
-    str | None, Option(help="default, or paper for MorsE as published.", rich_help_panel=_MODEL)
-]
-Decoder = Annotated[str | None, Option(help="transe, distmult, complex or rotate.", rich_help_panel=_MODEL)]
-Steps = Annotated[int | None, Option(help="The most meta-training steps to take.", rich_help_panel=_MODEL)]
-Patience = Annotated[
-    int | None, Option(help="Validations without a gain before stopping.", rich_help_panel=_MODEL)
-]
 
-_FILE = "Reading files"
-Symmetric = Annotated[
-    list[str] | None, Option(help="A relation that holds both ways. Repeatable.", rich_help_panel=_FILE)
-]
-Columns = Annotated[
-    str | None,
-    Option(metavar="HEAD,RELATION,TAIL", help="By name, or position from 1.", rich_help_panel=_FILE),
-]
-Header = Annotated[bool | None, Option(help="Whether the first row is a header.", rich_help_panel=_FILE)]
-Separator = Annotated[str | None, Option(help="tab, comma, semicolon, pipe or space.", rich_help_panel=_FILE)]
-Encoding = Annotated[str | None, Option(help="Such as cp1252; by default UTF-8.", rich_help_panel=_FILE)]
-Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.", rich_help_panel=_FILE)]
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    columns: Annotated[
+        str | None, _FileOption(metavar="HEAD,RELATION,TAIL", help="By name, or position from 1.")
+    ] = None
+    header: Annotated[bool | None, _FileOption(metavar="", help="Whether the first row is a header.")] = None
+    separator: Annotated[str | None, _FileOption(help="tab, comma, semicolon, pipe or space.")] = None
+    encoding: Annotated[str | None, _FileOption(help="Such as cp1252; by default UTF-8.")] = None
+    sheet: Annotated[str | None, _FileOption(help="The worksheet of an xlsx file.")] = None
+    symmetric: Annotated[
+        list[str] | None, _FileOption(metavar="NAME", help="A relation that holds both ways. Repeatable.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Computing:
+    seed: Annotated[int | None, _ModelOption(help="Equal inputs and seeds give equal results.")] = None
+    device: Device = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding(_Computing):
+    model: _Model = None
+    epochs: Annotated[int | None, _ModelOption(help="Passes of training on this graph; 0 is none.")] = None
+    dim: _Dim = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(_Computing):
+    preset: Annotated[str | None, _ModelOption(help="default, or paper for MorsE as published.")] = None
+    decoder: Annotated[str | None, _ModelOption(help="transe, distmult, complex or rotate.")] = None
+    dim: _Dim = None
+    steps: Annotated[int | None, _ModelOption(help="The most meta-training steps to take.")] = None
+    patience: Annotated[int | None, _ModelOption(help="Validations without a gain before stopping.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asking:
+    head: Annotated[str | None, _Option(help="The entity that the link starts at.")] = None
+    relation: Annotated[str | None, _Option(help="The kind of link.")] = None
+    tail: Annotated[str | None, _Option(help="The entity that the link ends at.")] = None
+    k: Annotated[int, _Option("--k", "-k", help="How many answers to give at most.")] = 10
+    explain: Annotated[bool, _Flag("--explain", help="Show the paths behind each answer.")] = False
+    include_known: Annotated[
+        bool, _Flag("--include-known", help="Also rank what the graph already states.")
+    ] = False
+    candidates: Annotated[
+        list[str] | None,
+        _Option(
+            "--candidate",
+            metavar="NAME",
+            envvar="KGSERVE_CANDIDATE",
+            help="Consider only these answers. Repeatable.",
+        ),
+    ] = None
+    labels: Annotated[
+        Path | None, _Option(exists=True, dir_okay=False, help="A table of name, label and type.")
+    ] = None
+    type: Annotated[str | None, _Option(help="Consider only answers of this type; needs --labels.")] = None
+    method: Method = "best"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransferOutputs:
+    output: Annotated[
+        Path, _Option("--output", "-o", help="The completed graph: .tsv, .csv, .nt or .parquet.")
+    ]
+    links: Annotated[
+        Path | None, _Option(help="Also write the added facts with their evidence: .csv or .xlsx.")
+    ] = None
+    vectors: Annotated[Path | None, _Option(help="Also write MSGT-GNN's vectors: .npz.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transferring(_Computing):
+    alignment: Annotated[
+        list[str] | None,
+        _Option(
+            metavar="FILE",
+            help="Pairs of names for one entity. FILE,HEAD_IN,TAIL_IN also gives the graph file of each "
+            "column. Repeatable.",
+        ),
+    ] = None
+    align_by_name: Annotated[
+        bool | None, _Flag(help="Equal names are one entity.", show_default="without --alignment")
+    ] = None
+    maturity: Annotated[
+        float | None, _Option(help="The share of its facts that the target has.", show_default="estimated")
+    ] = None
+    min_probability: Annotated[
+        float | None, _Option(help="Add the facts that are this likely.", show_default="for the best F1")
+    ] = None
+    method: Annotated[str, _ModelOption(help="best, or msgt for MSGT-GNN alone.")] = "best"
+    model: _Model = None
+    features: Annotated[
+        Path | None,
+        _ModelOption(exists=True, dir_okay=False, help="A table of names, then categories or numbers."),
+    ] = None
+    text: Annotated[
+        bool, _ModelOption("--text", metavar="", help="Encode names as features; needs the text extra.")
+    ] = False

@@ -1,12 +1,18 @@
+import gzip
 import json
+import os
+import shlex
+import signal
 import subprocess
+from threading import Thread
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.service_processes import KGSERVE, as_tsv, environment
+from benchmarks.service_processes import KGSERVE, as_tsv, environment, eventually
 from kgserve.cli.main import app
+from kgserve.files import read_graph
 
 QUESTION = ["--head", "elder0", "--relation", "grandparent_of"]
 
@@ -44,7 +50,9 @@ def test_the_table_shows_labels_as_text_and_options_come_from_the_environment(fo
     (tmp_path / "labels.csv").write_text("name,label\nann0,[bold]Ann")
     table = run("predict", folder, *QUESTION, "--explain", "--labels", tmp_path / "labels.csv", KGSERVE_K="1")
     assert "elder0 -[parent_of]-> parent0 -[parent_of]-> [bold]Ann" in table
-    assert table.count(" grandparent_of ") == 1
+    assert [line.split()[:3] for line in table.splitlines() if line[0].isdigit()] == [
+        ["1", "ann0", "[bold]Ann"]
+    ]
 
 
 def test_evaluate(folder, tmp_path):
@@ -63,13 +71,57 @@ def test_a_trained_model_embeds_to_each_format(file, tmp_path):
     np.testing.assert_allclose(packed["vectors"], listed["vectors"], rtol=1e-6)
 
 
-def test_bad_input_is_one_line_and_spoils_no_file(file, folder):
-    before = file.read_bytes()
-    assert "'elder0'" in run("predict", file, "--head", "eldr0", "--relation", "parent_of", status=1)
-    assert "4096" in run("predict", file, *QUESTION, "-k", 5000, status=1)
-    assert "no effect" in run("predict", folder, *QUESTION, "--seed", 1, status=1)
-    assert ".npz" in run("embed", file, "-o", file.with_suffix(".doc"), status=1)
-    assert "is an input" in run("embed", file, "-o", file, status=1)
-    assert "in the way" in run("embed", file, "-o", folder, status=1)
-    assert "general" in run("embed", file, "-o", file.with_suffix(".npz"), "--model", "nothing", status=1)
-    assert file.read_bytes() == before
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("predict kin.tsv --head eldr0 --relation parent_of", "'elder0'"),
+        ("predict kin.tsv --head elder0", "two of --head"),
+        ("predict kin.tsv --head elder0 --relation parent_of -k 5000", "--k 5000"),
+        ("predict embedded --head elder0 --relation parent_of --seed 1", "--seed would have no effect"),
+        ("predict . --head elder0 --relation parent_of", "not a whole one"),
+        ("embed embedded -o out.npz --symmetric sibling_of", "no effect"),
+        ("embed kin.tsv -o out.doc", ".npz"),
+        ("embed kin.tsv -o kin.tsv", "is an input"),
+        ("embed kin.tsv -o embedded", "in the way"),
+        ("embed kin.tsv -o kin.tsv/out.npz", "Cannot write kin.tsv/out.npz"),
+        ("embed kin.tsv -o out.npz --model nothing", "general"),
+        ("embed kin.tsv -o out.npz --separator comma", "--columns HEAD"),
+        ("embed kin.tsv -o '\x1b[2J.doc'", r"\x1b[2J.doc"),
+        ("evaluate kin.tsv kin.tsv", "is stated"),
+        ("train kin.tsv -o other.tsv", ".safetensors"),
+    ],
+)
+def test_a_mistake_is_refused_before_training_and_spoils_no_file(file, folder, monkeypatch, line, cause):
+    monkeypatch.chdir(file.parent)
+    monkeypatch.setattr("kgserve.cli.local.load_torch", lambda *_: pytest.fail("It went on to train."))
+    before = file.read_bytes(), set(file.parent.iterdir())
+    assert cause in run(*shlex.split(line), status=1)
+    assert (file.read_bytes(), set(file.parent.iterdir())) == before
+
+
+def test_a_pipe_is_read_whole(file, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Thread(target=pipe.write_bytes, args=[gzip.compress(file.read_bytes())], daemon=True).start()
+    result = json.loads(run("embed", pipe, "-o", tmp_path / "out.npz", "--epochs", 0, "--json"))
+    assert result["triples"] == len(read_graph(file)[0].triples)
+
+
+def test_a_stopped_job_leaves_the_earlier_output_and_nothing_else(file, tmp_path):
+    (output := tmp_path / "model.safetensors").write_text("earlier")
+    command = [KGSERVE, "train", file, "-o", output, "--steps", "1000000", "--patience", "1000000"]
+    with subprocess.Popen(command, env=environment()) as job:
+        eventually(lambda: len(list(tmp_path.iterdir())) > 1)
+        job.send_signal(signal.SIGTERM)
+    assert job.returncode == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_help_loads_no_heavy_library():
+    loaded = subprocess.run(
+        [KGSERVE, "--help"],
+        env=environment() | {"PYTHONPROFILEIMPORTTIME": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr.split()
+    assert {"typer", "numpy", "polars", "pydantic"}.intersection(loaded) == {"typer"}

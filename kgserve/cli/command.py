@@ -1,0 +1,63 @@
+"""What turns a function into a command: groups of options, and failures as one line."""
+
+import re
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Any
+
+import typer
+
+# A name must not be able to drive the terminal.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
+# The readers' messages spell options as a query does.
+_SPELLINGS = {
+    "the options head, relation and tail": "--columns HEAD,RELATION,TAIL",
+    "header=false": "--no-header",
+    "header=true": "--header",
+    "separator=": "--separator ",
+    "encoding=": "--encoding ",
+    "the option sheet": "--sheet",
+    "The option symmetric": "--symmetric",
+    "The option text": "--text",
+    "head_in and tail_in": "--alignment FILE,HEAD_IN,TAIL_IN",
+    "Give exactly two of head, relation and tail": "Give exactly two of --head, --relation and --tail",
+    "Upload labels with types": "Give --labels with a column of types",
+}
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """A parameter that is a dataclass stands for its fields, so that commands share their options."""
+    own = signature(function).parameters
+    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    members = {name: signature(group).parameters for name, group in groups.items()}
+
+    @wraps(function)
+    def run(**values: Any) -> None:
+        from kgserve.errors import KgserveError
+
+        gathered = {
+            name: group(**{field: values.pop(field) for field in members[name]})
+            for name, group in groups.items()
+        }
+        try:
+            function(**values, **gathered)
+        except BrokenPipeError:
+            raise
+        except (KgserveError, OSError) as error:
+            typer.echo(f"Error: {printable(_respelt(str(error)))}", err=True)
+            raise typer.Exit(1) from None
+
+    flat = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+    vars(run)["__signature__"] = Signature([each.replace(kind=Parameter.KEYWORD_ONLY) for each in flat])
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run
+
+
+def printable(text: str) -> str:
+    return text.translate(_CONTROLS)
+
+
+def _respelt(message: str) -> str:
+    return re.sub("|".join(_SPELLINGS), lambda match: _SPELLINGS[match[0]], message)
