@@ -58,8 +58,10 @@ def basis_blocks(
 
 
 @parallel_kernel
-def gated_sums(adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floats, sums: Floats) -> None:
-    """`sums[node] = sum(gates[role] * features[neighbour])`."""
+def gated_sums(
+    adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floats, scale: Floats, sums: Floats
+) -> None:
+    """`sums[node] = scale[node] * sum(gates[role] * features[neighbour])`."""
     node_start, role, group_start, neighbour = adjacency
     for chunk in prange(len(chunks) - 1):
         for node in range(chunks[chunk], chunks[chunk + 1]):
@@ -68,7 +70,7 @@ def gated_sums(adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floa
                 for group in range(node_start[node], node_start[node + 1]):
                     total = _sum_group(group_start, neighbour, group, features, column)
                     result = multiply_add(load(gates, role[group], column), total, result)
-                store(sums, node, column, result)
+                store(sums, node, column, multiply_add(splat(scale[node]), result, splat(0)))
 
 
 @parallel_kernel

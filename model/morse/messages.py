@@ -58,17 +58,20 @@ class Messages:
         if spare := -width % LANES:
             features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
         result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
-        return result[:, :width]
+        return result[:, :width] if spare else result
 
-    def gated_sum(self, features: Tensor, gates: Tensor) -> Tensor:
-        """`sum(gates[role] * features[neighbour])`. features: `[num_nodes, width]`. gates: `[num_roles, width]`."""
-        width = features.shape[1]
+    def gated_sum(self, features: Tensor, gates: Tensor, scale: Tensor | None = None) -> Tensor:
+        """`scale[node] * sum(gates[role] * features[neighbour])`.
+
+        features: `[num_nodes, width]`. gates: `[num_roles, width]`. scale: `[num_nodes]`, a constant.
+        """
+        width, scale = features.shape[1], features.new_ones(len(features)) if scale is None else scale
         if not self.fused:
-            return self._node_sums(gates[self._indexes.role] * self._group_sums(features))
+            return self._node_sums(gates[self._indexes.role] * self._group_sums(features)) * scale[:, None]
         if spare := -width % LANES:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
-        result: Tensor = _GatedSum.apply(features, gates, self)  # type: ignore[no-untyped-call]
-        return result[:, :width]
+        result: Tensor = _GatedSum.apply(features, gates, scale, self)  # type: ignore[no-untyped-call]
+        return result[:, :width] if spare else result
 
     @cached_property
     def _indexes(self) -> Any:
@@ -95,9 +98,9 @@ def _blocks(graph: Messages, features: Tensor, coefficients: Tensor, scale: Tens
     return blocks
 
 
-def _gated_sums(graph: Messages, features: Tensor, gates: Tensor) -> Tensor:
+def _gated_sums(graph: Messages, features: Tensor, gates: Tensor, scale: Tensor) -> Tensor:
     sums = features.new_empty(features.shape)
-    kernels.gated_sums(graph.adjacency, graph.chunks, *map(_array, (features, gates, sums)))
+    kernels.gated_sums(graph.adjacency, graph.chunks, *map(_array, (features, gates, scale, sums)))
     return sums
 
 
@@ -137,17 +140,15 @@ class _Convolve(torch.autograd.Function):
 
 class _GatedSum(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, features: Tensor, gates: Tensor, graph: Messages) -> Tensor:
-        context.save_for_backward(features, gates)
+    def forward(context: Any, features: Tensor, gates: Tensor, scale: Tensor, graph: Messages) -> Tensor:
+        context.save_for_backward(features, gates, scale)
         context.graph = graph
-        return _gated_sums(graph, features, gates)
+        return _gated_sums(graph, features, gates, scale)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        features, gates = context.saved_tensors
-        needs_features = context.needs_input_grad[0]
-        return (
-            _gated_sums(context.graph, gradient, _from_other_end(gates)) if needs_features else None,
-            _role_products(context.graph, features, gradient, len(gates)),
-            None,
-        )
+        features, gates, scale = context.saved_tensors
+        gradient, by_features = gradient * scale[:, None], None
+        if context.needs_input_grad[0]:
+            by_features = _gated_sums(context.graph, gradient, _from_other_end(gates), torch.ones_like(scale))
+        return by_features, _role_products(context.graph, features, gradient, len(gates)), None, None

@@ -52,8 +52,18 @@ class MorsE(nn.Module):
         arrays = {name: value.detach().cpu().numpy().copy() for name, value in self.named_parameters()}
         return arrays if self.adapted_entities is None else arrays | {ADAPTED_ENTITIES: self.adapted_entities}
 
-    def forward(self, graph: Messages, entity_hashes: Hashes, relations: Ints | None = None) -> Embedding:
-        """Equation 6. `relations`: the model's index for each of the graph's, where they differ."""
+    def forward(
+        self,
+        graph: Messages,
+        entity_hashes: Hashes,
+        relations: Ints | None = None,
+        *,
+        nodes: Tensor | None = None,
+    ) -> Embedding:
+        """Equation 6, for all nodes or just `nodes`.
+
+        `relations`: the model's index for each of the graph's, where they differ.
+        """
         shape = self.architecture
         rows = self.roles
         if relations is not None:
@@ -61,9 +71,9 @@ class MorsE(nn.Module):
                 -1, rows.shape[1]
             )
         ends, coefficients, vectors, gates = (rows + self.shared_role).split(shape.role_columns, 1)
-        entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients)
+        entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients, nodes)
         if shape.identity_dim:
-            entities = torch.cat([entities, self.identify(graph, entity_hashes, gates)], 1)
+            entities = torch.cat([entities, self.identify(graph, entity_hashes, gates, nodes)], 1)
         return Embedding(entities, self._role_vectors(vectors))
 
     def initialise(self, graph: Messages, ends: Tensor, entity_hashes: Hashes) -> Tensor:
@@ -75,7 +85,9 @@ class MorsE(nn.Module):
         adapted = graph.tensor(self.adapted_entities[rows] == entity_hashes)
         return features + embedding(graph.tensor(rows), self.get_parameter(ENTITY_OFFSETS)) * adapted[:, None]
 
-    def modulate(self, graph: Messages, features: Tensor, coefficients: Tensor) -> Tensor:
+    def modulate(
+        self, graph: Messages, features: Tensor, coefficients: Tensor, nodes: Tensor | None
+    ) -> Tensor:
         """Equations 2 and 3: R-GCN layers with bases, joined by jumping knowledge."""
         shape = self.architecture
         if shape.inverse_edges:
@@ -84,28 +96,29 @@ class MorsE(nn.Module):
             scale = 1 / graph.in_degree
             coefficients = coefficients * (torch.arange(len(coefficients), device=graph.device) & 1)[:, None]
         joins = self.jumping_knowledge.split(shape.width)
-        result: Tensor = features @ joins[0]
+        result: Tensor = _rows(features, nodes) @ joins[0]
         for layer in range(shape.layers):
             mix = coefficients[:, layer * shape.bases : (layer + 1) * shape.bases]
             messages = graph.convolve(features, mix, self.bases[layer], scale)
             features = (
                 torch.addmm(messages, features, self.self_loops[layer]).add_(self.biases[layer]).relu_()
             )
-            result = torch.addmm(result, features, joins[layer + 1])
+            result = torch.addmm(result, _rows(features, nodes), joins[layer + 1])
         return result
 
-    def identify(self, graph: Messages, entity_hashes: Hashes, gates: Tensor) -> Tensor:
+    def identify(self, graph: Messages, entity_hashes: Hashes, gates: Tensor, nodes: Tensor | None) -> Tensor:
         """Random signs drawn from each name, smoothed over the neighbours through gates that depend on the role.
 
         The product of two such vectors approximates a learnt, weighted count of the paths between the entities.
         """
         width = self.architecture.identity_dim
-        smoothed = graph.tensor(random_signs(entity_hashes, width))
-        scale = graph.degree.rsqrt()[:, None]
-        result = smoothed * self.hop_weights[0]
+        # Each hop is scaled for the next; in the result that is one factor a row, which normalising removes.
+        scale = graph.degree.rsqrt()
+        smoothed = graph.tensor(random_signs(entity_hashes, width)).mul_(scale[:, None])
+        result = _rows(smoothed, nodes) * self.hop_weights[0]
         for hop in range(self.architecture.hops):
-            smoothed = graph.gated_sum(smoothed * scale, gates[:, hop * width : (hop + 1) * width])
-            result = torch.addcmul(result, smoothed, self.hop_weights[hop + 1])
+            smoothed = graph.gated_sum(smoothed, gates[:, hop * width : (hop + 1) * width], scale)
+            result = torch.addcmul(result, _rows(smoothed, nodes), self.hop_weights[hop + 1])
         return normalize(result, dim=1) * _IDENTITY_NORM
 
     def score(self, embedded: Embedding, questions: Tensor, candidates: Tensor) -> Tensor:
@@ -148,6 +161,10 @@ class MorsE(nn.Module):
             signs[{"transe": 0, "distmult": shape.dim}.get(shape.decoder, shape.dim // 2) :] = -1
             vectors = torch.stack([vectors[::2], vectors[::2] * signs], 1).flatten(0, 1)
         return vectors
+
+
+def _rows(features: Tensor, nodes: Tensor | None) -> Tensor:
+    return features if nodes is None else features.index_select(0, nodes)
 
 
 def _distances(asked: Tensor, answers: Tensor) -> Tensor:

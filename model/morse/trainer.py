@@ -1,5 +1,6 @@
 """Optimising a MorsE model on tasks (equation 8)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid
@@ -53,10 +54,17 @@ class Trainer:
 
     def _scores(self, task: Task, relations: Ints | None) -> tuple[Tensor, Tensor]:
         graph = Messages(task.support, self.device)
-        embedded = self.network(graph, task.entity_hashes, relations)
-        scores = self.network.score(
-            embedded, graph.tensor(task.questions).long(), graph.tensor(task.candidates)
-        )
+        questions, candidates, nodes = task.questions.astype(np.int64), task.candidates, None
+        if 2 * candidates.size < task.support.num_nodes:
+            # On a large graph few vectors are asked for, and only those are finished.
+            needed, rows = np.unique(np.append(questions[:, 0], candidates), return_inverse=True)
+            questions[:, 0], candidates = (
+                rows[: len(questions)],
+                rows[len(questions) :].reshape(candidates.shape),
+            )
+            nodes = graph.tensor(needed)
+        embedded = self.network(graph, task.entity_hashes, relations, nodes=nodes)
+        scores = self.network.score(embedded, graph.tensor(questions), graph.tensor(candidates))
         return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(
             task.answers
         )

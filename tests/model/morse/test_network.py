@@ -62,9 +62,11 @@ def test_gated_sum_equals_a_sum_over_edges(random_graph, device, fused, width, t
     gates = torch.randn(4, width, generator=random, requires_grad=True)
     heads, relations, tails = torch.from_numpy(graph.triples).long().T
     expected = torch.zeros_like(features).index_add(0, heads, gates[2 * relations] * features[tails])
-    expected = expected.index_add(0, tails, gates[2 * relations + 1] * features[heads])
+    scale = torch.rand(graph.num_entities, generator=random)
+    expected = expected.index_add(0, tails, gates[2 * relations + 1] * features[heads]) * scale[:, None]
 
-    sums = Messages(graph.adjacency, device, fused=fused).gated_sum(features.to(device), gates.to(device))
+    messages = Messages(graph.adjacency, device, fused=fused)
+    sums = messages.gated_sum(features.to(device), gates.to(device), scale.to(device))
 
     assert_close(sums, expected)
     ours, theirs = (
@@ -115,3 +117,19 @@ def test_the_loss_is_equations_10_and_11():
     expected = np.log1p(np.exp(-true)) + weights @ np.log1p(np.exp(negatives))
 
     assert self_adversarial_loss(torch.tensor([[true, *negatives]])).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_a_few_nodes_get_the_vectors_and_gradients_that_they_have_among_all(random_graph, device, fused):
+    graph = random_graph(5)
+    indexed, network = IndexedGraph.of(graph), MorsE(random_weights(Architecture.of(), graph)).to(device)
+    messages, nodes = (
+        Messages(indexed.adjacency, device, fused=fused),
+        torch.tensor([3, 9, 20], device=device),
+    )
+    few = network(messages, indexed.entity_hashes, nodes=nodes).entities
+    among_all = network(messages, indexed.entity_hashes).entities[nodes]
+
+    assert_close(few, among_all.cpu())
+    ours, theirs = (torch.autograd.grad(each.sin().sum(), network.roles)[0] for each in (few, among_all))
+    assert_close(ours, theirs.cpu())
