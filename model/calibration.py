@@ -32,6 +32,8 @@ _TERMS = 4
 _PRIORS = np.array([[1.0, 1.0, 0.0, 0.0], [1.0, 0.1, 0.5, -2.5], [1.0, 0.3, 1.0, -1.0]])
 _STRENGTH = np.array([8.0, 8.0, 8.0, 2.0])
 _ROLE_STRENGTH = 8.0
+# Below this, a second answer starts out as unlikely: a small hold-out cannot show that it is.
+_SELDOM_PLURAL = 0.1
 
 
 class Calibration(NamedTuple):
@@ -49,12 +51,14 @@ class Calibration(NamedTuple):
         return cls(np.pad(_PRIORS, ((0, 0), (0, num_roles))), np.array([_FLOOR]))
 
     @classmethod
-    def fit(cls, scored: list[tuple[Question, Answers]], num_roles: int, *, absolute: bool) -> Self:
+    def fit(cls, scored: list[tuple[Question, Answers]], plural: Floats, *, absolute: bool) -> Self:
         """From each question's best unstated candidates, in order.
 
+        plural: `[num_roles]`, the share of each role's holders that have several answers.
         `absolute` scores are log-odds already; others only compare the candidates of one question.
         """
-        weights, floor = cls.unfitted(num_roles)
+        weights, floor = cls.unfitted(len(plural))
+        weights[_OTHER, _TERMS:] = np.log(np.minimum(plural / _SELDOM_PLURAL, 1))
         totals = [
             answers.log_total[0] for question, answers in scored if question.draws and answers.shortlisted
         ]

@@ -66,6 +66,8 @@ def choose_model(
             raise InvalidInput(
                 f"The model's dim is {given.weights.card.dim}, not {options.dim}; leave `dim` out."
             )
+        if options.epochs == 0:
+            return given
         if _advantage(given, unmatched(given, ""), indexed, relations, device) < -_SIGNIFICANT:
             return unmatched(
                 given, f"{given.reason} Its relations share names with this graph's but not meanings."

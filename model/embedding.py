@@ -16,6 +16,7 @@ from model.morse.network import compute_vectors
 from model.morse.weights import Weights
 from model.options import EmbedOptions
 from model.paths.index import build_index
+from model.paths.rules import most_starts
 from model.predictor import Predictor, exercise
 from model.results import EmbedSummary, Metrics, Quality
 from model.sample import sample_graph
@@ -52,7 +53,7 @@ def embed_graph(
     if history and stored is choice.weights and _is_small(history, graph):
         snapshot = _refresh(history, graph, indexed, weights, device)
     else:
-        snapshot = _fit(graph, indexed, weights, device, portion(progress, 0.4, 1))
+        snapshot = _fit(graph, indexed, weights, options.epochs != 0, device, portion(progress, 0.4, 1))
     learnt_from = history.snapshot.fit.learnt_from if history else 0
     if model is None and stored.card.space != choice.weights.card.space:
         learnt_from = len(graph.triples)
@@ -103,20 +104,27 @@ def _train(
     return weights if only is None else choice.weights.extended(weights), weights
 
 
-def _fit(graph: Graph, indexed: IndexedGraph, weights: Weights, device: str, progress: Progress) -> Snapshot:
+def _fit(
+    graph: Graph, indexed: IndexedGraph, weights: Weights, tune: bool, device: str, progress: Progress
+) -> Snapshot:
     kept, hidden = indexed.hold_out()
+    index = build_index(kept, progress=portion(progress, 0, 0.2))
     fitted = fit_predictor(
-        build_index(kept, progress=portion(progress, 0, 0.2)),
+        index,
         Vectors(weights.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes, device)),
         hidden,
         graph.relations,
+        tune=tune,
         device=device,
         progress=portion(progress, 0.2, 0.8),
     )
     del kept
+    # Rules from a small sample of the entities would be no better for being counted again on a tenth more facts.
+    sampled = 2 * most_starts(index.budget) < indexed.num_entities
+    index = build_index(indexed, earlier=index if sampled else None, progress=portion(progress, 0.8, 1))
     tables = Tables(
         *compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device),
-        build_index(indexed, progress=portion(progress, 0.8, 1)),
+        index,
         fitted.ranker,
         fitted.calibrations["best"],
         fitted.calibrations["vectors"],

@@ -56,6 +56,7 @@ def fit_predictor(
     hidden: Ints,
     relations: Names,
     *,
+    tune: bool = True,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Fitted:
@@ -63,7 +64,7 @@ def fit_predictor(
     asked = hidden_questions(hidden, _CHECKED)
     questions = with_blanks(index, hidden, asked, len(asked) // 3 + 1) if asked else []
     scorer = EvidenceScorer(index, vectors, bundled_ranker())
-    tunes = len(hidden) >= _LEAST_TO_TUNE
+    tunes = tune and len(hidden) >= _LEAST_TO_TUNE
     best = _check(scorer, questions, portion(progress, 0, 0.15 if tunes else 0.8))
     if tunes:
         tuned = _tune(scorer, hidden, device, portion(progress, 0.15, 0.75))
@@ -75,10 +76,12 @@ def fit_predictor(
         "best": best,
         "vectors": _check(VectorScorer(index, vectors), questions[::stride], portion(progress, 0.9, 1)),
     }
+    singles, holders = index.profiles.degree_counts[index.inverse[index.inverse]][:, [1, -1]].T
+    plural = (holders - singles + 1) / (holders + 2)
     calibrations = {
         method: Calibration.fit(
             list(zip(check.questions, check.answers, strict=True)),
-            len(index.inverse),
+            plural,
             absolute=method == "best",
         )
         for method, check in checks.items()

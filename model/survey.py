@@ -20,7 +20,7 @@ from model.threads import map_in_threads
 # A survey asks as many questions as may walk this many paths in all: about a minute of one core.
 _WORK = 1_200_000_000
 _PER_QUESTION, _LEAST_RATE = 64, 0.01
-_BATCH = 64
+_LEAST_QUESTIONS, _BATCH = 20_000, 64
 _UNSEEN_END = 0.05
 
 _Item = TypeVar("_Item")
@@ -45,7 +45,9 @@ def complete(
     progress: Progress = silent,
 ) -> Survey:
     """Ask the tail questions that are likeliest to lack answers, then judge the best links from both ends."""
-    index, limit = predictor.index, _WORK // predictor.index.budget // 2
+    index = predictor.index
+    # With thousands of relations, even a small graph has more plausible questions than the work allows.
+    limit = min(_WORK // index.budget // 2, max(2 * len(predictor.graph.triples), _LEAST_QUESTIONS))
     everyone = np.arange(len(predictor.graph.entities))
     heads = everyone if heads is None else heads
     relations = np.arange(len(predictor.graph.relations)) if relations is None else relations

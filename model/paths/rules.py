@@ -48,11 +48,16 @@ class Rules(NamedTuple):
     counts: Floats
 
 
+def most_starts(budget: int) -> int:
+    """How many entities rules are counted from, when each may walk `budget` paths."""
+    return min(_WORK // budget, _MAX_STARTS)
+
+
 def count_rules(
     adjacency: Adjacency, role_keys: Hashes, inverse: Ints, budget: int, progress: Progress = silent
 ) -> Rules:
     """One pass of walks finds the rules; a second counts their chances to fire."""
-    starts = _sample_starts(adjacency, min(_WORK // budget, _MAX_STARTS))
+    starts = _sample_starts(adjacency, most_starts(budget))
     chunks = [starts[chunk::_CHUNKS].copy() for chunk in range(_CHUNKS)]
 
     def tally(chunk: int) -> pl.DataFrame:

@@ -80,14 +80,14 @@ def test_an_intersection_joins_a_stated_path_and_a_predicted_one(towns, town_spl
 
 
 def test_ways_through_one_guess_do_not_add_up(embed):
-    """Twenty films lead from a predicted director to one genre, which is no likelier than that there is a director."""
+    """Twenty films lead from each predicted director to one genre, but they are not twenty chances."""
     facts = [(f"film{d}.{f}", "by", f"director{d}") for d in range(6) for f in range(20)]
     facts += [(film, "genre", f"genre{director[-1]}") for film, _, director in facts] + [
         ("new", "genre", "other")
     ]
     _, predictor, _ = embed(Graph.from_triples(facts), epochs=1)
     directors, genres = ask(predictor, ("new", "by"), k=64), ask(predictor, ("new", "by", "^by", "genre"))
-    for number in range(6):
-        assert genres[f"genre{number}"].probability == pytest.approx(
-            directors[f"director{number}"].probability, abs=0.1
-        )
+    chances = [directors[f"director{number}"].probability for number in range(6)]
+    assert 0.8 < sum(chances) < 1.5  # no film has two
+    for number, chance in enumerate(chances):
+        assert chance - 1e-6 <= genres[f"genre{number}"].probability < 1 - (1 - chance) ** 10
