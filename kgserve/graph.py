@@ -34,8 +34,8 @@ class Graph:
         """Index the text columns `head`, `relation` and `tail`."""
         if frame.is_empty():
             raise InvalidInput("A graph needs at least one triple.")
-        entities, (heads, tails) = _number(frame.select("head", "tail"))
-        relations, (kinds,) = _number(frame.select("relation"))
+        entities, (heads, tails) = number_names(frame.select("head", "tail"))
+        relations, (kinds,) = number_names(frame.select("relation"))
         triples = canonical(np.column_stack([heads, kinds, tails]))
         both_ways = tuple(sorted(set(symmetric)))
         return cls(Names("entity", entities), Names("relation", relations), triples, both_ways)
@@ -80,7 +80,7 @@ class Graph:
         )
 
 
-def _number(columns: pl.DataFrame) -> tuple[pl.Series, list[Ints]]:
+def number_names(columns: pl.DataFrame) -> tuple[pl.Series, list[Ints]]:
     """The distinct names of all the columns in order, and each column as positions among them."""
     # Categories of their own hash each name once, and are freed with the last column that uses them.
     categories = pl.Categories.random()

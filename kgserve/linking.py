@@ -1,5 +1,6 @@
 """Finding the entities that a text mentions, by their names and labels."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -33,13 +34,6 @@ class Mentions(NamedTuple):
 
     entities: list[int]
     unlinked: list[str]
-
-
-class _Match(NamedTuple):
-    start: int
-    length: int
-    inflected: bool
-    rows: slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,50 +73,47 @@ class Lexicon:
         sizes = split.list.len().to_numpy().astype(np.int64)
         ends = np.cumsum(sizes)
         text_of: list[int] = np.repeat(np.arange(len(texts)), sizes).tolist()
-        content = np.cumsum([0, *(word not in _STOP_WORDS for word in words)]).tolist()
+        content = [word not in _STOP_WORDS for word in words]
 
-        def weight(match: _Match) -> int:
-            return int(content[match.start + match.length] - content[match.start])
-
-        matches = [
-            match
-            for match in self._matches(words, np.repeat(ends, sizes).tolist())
-            if weight(match) or (short_answers and match.length == sizes[text_of[match.start]])
-        ]
-        matches.sort(key=lambda match: (-weight(match), -match.length, match.inflected, match.start))
+        # Matches that differ only in stop words at their ends, or in a plural, are one mention.
+        mentions: defaultdict[range, list[int]] = defaultdict(list)
+        for span, rows in self._matches(words, np.repeat(ends, sizes).tolist()):
+            core = [position for position in span if content[position]]
+            if core or (short_answers and len(span) == sizes[text_of[span.start]]):
+                mention = range(core[0], core[-1] + 1) if core else span
+                mentions[mention] += self.entities[rows][:_MOST_NAMESAKES].tolist()
         used, chosen = bytearray(len(words)), {}
-        for start, length, _, rows in matches:
-            if not any(used[start : start + length]):
-                used[start : start + length], chosen[start] = b"\1" * length, rows
+        for span in sorted(mentions, key=lambda span: (-len(span), span.start)):
+            if not any(used[span.start : span.stop]):
+                used[span.start : span.stop], chosen[span.start] = b"\1" * len(span), mentions[span]
 
         found = [Mentions([], []) for _ in texts]
-        for position, word in enumerate(words):
+        for position, text in enumerate(text_of):
             if position in chosen:
-                found[text_of[position]].entities.extend(
-                    self.entities[chosen[position]][:_MOST_NAMESAKES].tolist()
-                )
-            elif not used[position] and word not in _STOP_WORDS:
-                found[text_of[position]].unlinked.append(written[position])
+                found[text].entities.extend(chosen[position])
+            elif content[position] and not used[position]:
+                found[text].unlinked.append(written[position])
         return found
 
-    def _matches(self, words: list[str], text_end: list[int]) -> Iterator[_Match]:
-        """All texts advance a word at a time together, for as long as some phrase starts that way."""
+    def _matches(self, words: list[str], text_end: list[int]) -> Iterator[tuple[range, slice]]:
+        """Runs of words, with their rows. All texts advance together, while some phrase starts that way."""
         spans = list(enumerate(words))
         for length in range(1, _LONGEST_MENTION + 1):
             if not spans or self.phrases.is_empty():
                 return
-            forms = [(start, phrase, False) for start, phrase in spans]
-            forms += [
-                (start, phrase.removesuffix(plural) + singular, True)
+            forms = spans + [
+                (start, phrase.removesuffix(plural) + singular)
                 for start, phrase in spans
                 for plural, singular in _PLURALS
                 if phrase.endswith(plural)
+                and words[start + length - 1] not in _STOP_WORDS
+                and not phrase.endswith("ss")
                 and len(words[start + length - 1]) - len(plural) + len(singular) > 2
             ]
-            wanted = pl.Series([phrase for _, phrase, _ in forms])
+            wanted = pl.Series([phrase for _, phrase in forms])
             first, last = (self.phrases.search_sorted(wanted, side).to_numpy() for side in ("left", "right"))
             for form in np.flatnonzero(first < last).tolist():
-                yield _Match(forms[form][0], length, forms[form][2], slice(first[form], last[form]))
+                yield range(forms[form][0], forms[form][0] + length), slice(first[form], last[form])
             # A space sorts before every character of a word, so any longer phrase comes next.
             following = self.phrases.gather(last[: len(spans)].clip(max=len(self.phrases) - 1)).to_list()
             spans = [

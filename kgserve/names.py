@@ -59,9 +59,9 @@ class Names:
     def find_all(self, names: Iterable[str] | pl.Series) -> Ints:
         """The index of each name, and -1 for an unknown one."""
         wanted = names if isinstance(names, pl.Series) else pl.Series(list(names), dtype=pl.String)
-        positions = self.series.search_sorted(wanted).clip(upper_bound=len(self) - 1)
+        positions = np.minimum(self.series.search_sorted(wanted).to_numpy(), len(self) - 1)
         found = self.series.gather(positions) == wanted
-        return np.where(found.to_numpy(), positions.to_numpy().astype(np.int32), -1)
+        return np.where(found.to_numpy(), positions.astype(np.int32), -1)
 
     def index_all(self, names: Sequence[str]) -> Ints:
         """The index of each name; the first unknown one raises `NotFound` with close matches."""

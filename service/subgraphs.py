@@ -1,6 +1,5 @@
 """A batch of subgraphs: from names and text to the forms of the reply."""
 
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from kgserve.arrays import Ints
-from kgserve.errors import InvalidInput, NotFound, Problem
+from kgserve.errors import InvalidInput, NotFound, Problem, TooLarge
 from kgserve.linking import Mentions
-from kgserve.packing import Arrays
+from kgserve.packing import Arrays, pack_npz
 from kgserve.subgraphs import NodeType, Subgraph, split_subgraphs
 from model.retrieval.bridges import bridged_nodes
 from model.retrieval.induced import induced_edges
@@ -51,15 +50,7 @@ class SubgraphBatch:
             "unlinked": [" ".join(words) for words in self.fields["unlinked"]],
             "errors": [error["message"] if error else "" for error in self.fields["errors"]],
         }
-        for name, each in texts.items():
-            _check(
-                len(each) * max(map(len, each), default=0), MAX_CHOSEN_NUMBERS, f"padded characters of {name}"
-            )
-        file = io.BytesIO()
-        np.savez(
-            file, **about | {name: np.array(each, str) for name, each in texts.items()} | {**self.arrays}
-        )
-        return file.getvalue()
+        return pack_npz(about, texts, self.arrays)
 
 
 def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
@@ -157,7 +148,5 @@ def _describe(result: Subgraph | Problem) -> dict[str, Any]:
 
 def _check(amount: int, limit: int, what: str) -> int:
     if amount > limit:
-        raise InvalidInput(
-            f"One call may hold {limit:,} {what}, and this has more. Send fewer items at a time."
-        )
+        raise TooLarge(f"One call may hold {limit:,} {what}, and this has more. Send fewer items at a time.")
     return amount

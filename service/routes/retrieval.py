@@ -7,7 +7,7 @@ from fastapi import Query, Response
 
 from kgserve.packing import pack
 from service.queries import query_each, query_one
-from service.routing import Call, download, json_reply, router
+from service.routing import Call, download, json_reply, provenance_headers, router
 from service.schemas.common import Id, SnapshotChoice
 from service.schemas.retrieval import QueryAnswers, QueryRequest, SubgraphFormat, SubgraphRequest, Subgraphs
 from service.subgraphs import retrieve
@@ -27,8 +27,7 @@ async def subgraphs(
         if choice.format == "json":
             return json_reply(about | batch.as_json())
         content = batch.as_npz(about) if choice.format == "npz" else pack(about | batch.fields, batch.arrays)
-        headers = {f"X-KG-{name.title()}": str(value).lower() for name, value in about.items()}
-        return download([content], f"{id}-subgraphs", choice.format, headers)
+        return download([content], f"{id}-subgraphs", choice.format, provenance_headers(about))
 
     return await call.gateway.in_turn(call.tenant, answer)
 

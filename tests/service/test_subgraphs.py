@@ -78,5 +78,5 @@ def test_limits_are_named(api, embedded):
         ({"items": [{"question_text": "word " * 200_001}]}, "1,000,000 characters"),
     ):
         response = ask(api, embedded, **options)
-        assert response.status_code == 422
+        assert response.status_code == (413 if "items" in options else 422)
         assert limit in response.json()["error"]["message"]
