@@ -7,6 +7,7 @@ from model.compiled import kernel
 
 _PERPLEXITY = 30
 _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 400, 100, 8
+_PARTING_STEPS, _GAP = 20, 0.5
 
 
 def project(vectors: Floats) -> Floats:
@@ -23,8 +24,15 @@ def project(vectors: Floats) -> Floats:
         gradient = _gradient(points, neighbours, affinities * np.float32(pull))
         velocity = momentum * velocity - count / pull * gradient
         points += velocity
-    points -= (points.max(1, keepdims=True) + points.min(1, keepdims=True)) / 2
-    scaled: Floats = points.T / np.abs(points).max().clip(min=1e-12)
+    points = _fitted(points)
+    for _ in range(_PARTING_STEPS):
+        _part(points, _GAP / np.sqrt(count))
+    return _fitted(points).T
+
+
+def _fitted(points: Floats) -> Floats:
+    centred = points - (points.max(1, keepdims=True) + points.min(1, keepdims=True)) / 2
+    scaled: Floats = centred / np.abs(centred).max().clip(min=1e-12)
     return scaled
 
 
@@ -87,3 +95,18 @@ def _gradient(points: Floats, neighbours: Ints, affinities: Floats) -> Floats:
             gradient[0, j] -= pull * dx
             gradient[1, j] -= pull * dy
     return gradient
+
+
+@kernel
+def _part(points: Floats, gap: float) -> None:
+    """Push apart the points that are closer than `gap`: t-SNE piles up a small, tight group."""
+    x, y = points[0], points[1]
+    for i in range(len(x)):
+        for j in range(i):
+            dx, dy = x[i] - x[j], y[i] - y[j]
+            if dx * dx + dy * dy < gap * gap:
+                if dx == 0 and dy == 0:
+                    dx, dy = 1e-6 * np.cos(i), 1e-6 * np.sin(i)
+                push = (gap / np.hypot(dx, dy) - 1) / 2
+                x[i], y[i] = x[i] + push * dx, y[i] + push * dy
+                x[j], y[j] = x[j] - push * dx, y[j] - push * dy

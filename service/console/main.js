@@ -21,7 +21,7 @@ const ROUTES = [
 
 const main = document.querySelector("main");
 let visit = new AbortController();
-let shownPath = null;
+let last = null;
 
 async function render() {
   // Whatever the last page still waits for is dropped, so a late reply cannot replace a newer one.
@@ -36,7 +36,7 @@ async function render() {
   ]);
   if (signal.aborted) return;
 
-  const focused = document.activeElement.id;
+  const focused = document.activeElement;
   show(main, content).ariaBusy = null;
   show(document.getElementById("account"), info ? account(info) : null);
   for (const link of document.querySelectorAll("[data-section]")) {
@@ -44,10 +44,17 @@ async function render() {
   }
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · kgserve`;
-  const target = document.getElementById(focused) ?? main.querySelector("[autofocus]") ?? (shownPath && title);
-  if (path !== shownPath) scrollTo(0, 0);
-  target?.focus({ preventScroll: target.id === focused && !target.closest(".pager") && path === shownPath });
-  shownPath = path;
+  refocus(focused, title, path);
+}
+
+/** The focus returns to the control that had it, or else goes to the title, which a screen reader then says. */
+function refocus(focused, title, path) {
+  const again = location.hash === last?.hash;
+  const same = document.getElementById(focused.id);
+  const target = main.querySelector("[autofocus]") ?? same ?? (again && focused.isConnected ? null : last && title);
+  if (!again && (path !== last?.path || !same)) scrollTo(0, 0);
+  target?.focus({ preventScroll: again });
+  last = { path, hash: location.hash };
 }
 
 function failure(error) {

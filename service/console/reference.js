@@ -22,8 +22,14 @@ function typeOf(schema) {
   const describe = (each) => {
     if (each.enum) return each.enum.join(" | ");
     if (each.prefixItems) return `[${each.prefixItems.map(typeOf).join(", ")}]`;
-    const bounds = Object.keys(BOUNDS).filter((name) => name in each).map((name) => `${BOUNDS[name]} ${each[name]}`);
-    const type = each.items ? `list of ${typeOf(each.items)}` : each.format === "binary" ? "file" : (each.const ?? each.type ?? "any");
+    const bounds = Object.keys(BOUNDS)
+      .filter((name) => name in each)
+      .map((name) => `${BOUNDS[name]} ${each[name]}`);
+    const type = each.items
+      ? `list of ${typeOf(each.items)}`
+      : each.format === "binary"
+        ? "file"
+        : (each.const ?? each.type ?? "any");
     return [type, ...bounds].join(", ");
   };
   return variants(schema).map(describe).join(" | ");
@@ -40,12 +46,17 @@ function fieldsOf(schema) {
 function fieldList(fields, isRequest) {
   function item({ name, schema, required, in: place, description = schema.description }) {
     const preset = schema.default != null && `default ${JSON.stringify(schema.default)}`;
-    const traits = [typeOf(schema), place && `in ${place}`, isRequest && (required ? "required" : preset)].filter(Boolean);
+    const traits = [typeOf(schema), place && `in ${place}`, isRequest && (required ? "required" : preset)].filter(
+      Boolean,
+    );
     const inner = fieldsOf(schema);
     // Drawn only when opened, so a schema may contain itself.
     const ontoggle = ({ target }) => target.children[1] || target.append(fieldList(inner, isRequest));
     const nested = inner.length > 0 && h("details", { ontoggle }, h("summary", {}, "Fields"));
-    return [h("dt", {}, h("code", {}, name)), h("dd", {}, h("span.muted", {}, traits.join(" · ")), h("p", {}, prose(description)), nested)];
+    return [
+      h("dt", {}, h("code", {}, name)),
+      h("dd", {}, h("span.muted", {}, traits.join(" · ")), h("p", {}, prose(description)), nested),
+    ];
   }
   return h("dl.schema", {}, fields.map(item));
 }
@@ -72,7 +83,9 @@ function example(method, path, { parameters = [], requestBody }) {
 
 function operation({ method, path, ...route }) {
   const { operationId, description, summary, parameters = [], requestBody, responses } = route;
-  const bodies = Object.entries(requestBody?.content ?? {}).map(([kind, { schema }]) => section(`Body as ${kind}`, fieldsOf(schema), true));
+  const bodies = Object.entries(requestBody?.content ?? {}).map(([kind, { schema }]) =>
+    section(`Body as ${kind}`, fieldsOf(schema), true),
+  );
   const successes = Object.entries(responses).filter(([status]) => status.startsWith("2"));
   const reply = successes[0][1].content?.["application/json"]?.schema ?? {};
   const about = h("span.muted", {}, prose(description ?? capitalised(summary.toLowerCase())));
@@ -93,11 +106,15 @@ function operation({ method, path, ...route }) {
 
 function reference({ info, paths, components }) {
   schemas = components.schemas;
-  const routes = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, route]) => ({ method, path, ...route })));
-  const intro = "With keys set, send `Authorization: Bearer KEY`. Every error is `{\"error\": {\"code\", \"message\"}}`.";
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, route]) => ({ method, path, ...route })),
+  );
+  const intro = 'With keys set, send `Authorization: Bearer KEY`. Every error is `{"error": {"code", "message"}}`.';
   return [
     heading(`API ${info.version}`, prose(intro), h("a.button", { href: "openapi.json" }, "openapi.json")),
-    [...Map.groupBy(routes, ({ tags }) => tags[0])].map(([tag, group]) => card(capitalised(tag), h("div", {}, group.map(operation)))),
+    [...Map.groupBy(routes, ({ tags }) => tags[0])].map(([tag, group]) =>
+      card(capitalised(tag), h("div", {}, group.map(operation))),
+    ),
   ];
 }
 

@@ -16,6 +16,7 @@ routes = router("answers", only_asks=True)
 
 # A role suits an entity if this share of the holders of one of its own roles have it too.
 _SUITS = 0.5
+_MOST_LACKING = 5
 _EXAMPLES = 12
 
 
@@ -73,7 +74,7 @@ async def suggest_questions(call: Call, id: Id, query: Annotated[QuestionsQuery,
         # A relation that holds both ways is one question.
         distinct = np.unique(index.inverse)
         lacking = np.setdiff1d(distinct[fit[distinct] >= _SUITS], own)
-        roles = np.concatenate([lacking[np.argsort(-fit[lacking], kind="stable")], own])
+        roles = np.concatenate([lacking[np.argsort(-fit[lacking], kind="stable")[:_MOST_LACKING]], own])
         page, questions = roles[query.rows], []
         for role, relation in zip(page.tolist(), _relations(graph.relations, page >> 1), strict=True):
             answers = index.answers(node, role)

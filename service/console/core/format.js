@@ -1,5 +1,8 @@
 // Numbers, times and names as people read them.
 
+// A transfer puts `source:` before the name of a source's relation.
+const WEB_PREFIX = /^([\w.-]+:)?https?:\/\/[^/\s]+\/(\S*[/#])?(?=[^/#\s]+$)/;
+
 export const count = (number) => number.toLocaleString("en");
 
 export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
@@ -16,4 +19,4 @@ export function percent(share) {
 }
 
 /** The label, or else the name, of which a web address keeps only its last part. */
-export const shown = (name, label) => label || name.replace(/https?:\/\/[^/\s]+\S*[/#](?=[^/#\s]+$)/, "");
+export const shown = (name, label) => label || name.replace(WEB_PREFIX, "$1");

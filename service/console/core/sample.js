@@ -3,8 +3,8 @@
 import { call, findGraph } from "./api.js";
 
 const TOWNS = {
-  France: ["Lyon", "Nantes"],
   Italy: ["Turin", "Padua"],
+  France: ["Lyon", "Nantes"],
   Portugal: ["Porto", "Braga"],
   Belgium: ["Ghent", "Liège"],
   Poland: ["Poznań", "Gdańsk"],
@@ -35,8 +35,9 @@ function world() {
   const pick = (items) => items[Math.floor(random() * items.length)];
   const towns = Object.entries(TOWNS).flatMap(([country, names]) => names.map((town) => [town, country]));
   const facts = towns.map(([town, country]) => [town, "town_in", country]);
+  let site = 0;
   for (const [category, { kinds, makers }] of Object.entries(CATEGORIES)) {
-    const plants = makers.map((maker) => [maker, ...pick(towns)]);
+    const plants = makers.map((maker) => [maker, ...towns[(3 * site++) % towns.length]]);
     for (const [maker, town] of plants) facts.push([maker, "located_in", town]);
     for (const style of STYLES) {
       for (const part of kinds.map((kind) => `${style} ${kind}`)) {
@@ -82,7 +83,7 @@ async function provide(id, facts) {
 export async function sampleGraph() {
   const question = { entity: "touring saddle", relation: "origin" };
   const others = world().filter(([head, relation]) => head !== question.entity || relation !== question.relation);
-  return { graph: await provide("sample-bikes", share(others, 0.96, 11)), question };
+  return { graph: await provide("sample-bikes", share(others, 0.97, 7)), question };
 }
 
 /** The request for a transfer into half of the world, from two sources with words of their own. */

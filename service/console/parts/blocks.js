@@ -20,24 +20,43 @@ export const note = (...children) => h("p.note", {}, children);
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, {}, text);
 
+/** Long names without spaces break after their slashes and underscores. */
+const breakable = (text) => (text.length < 16 ? text : text.split(/(?<=[/_])/).flatMap((part) => [part, h("wbr")]));
+
 /** A user's name or label, isolated so that right-to-left text cannot reorder its surroundings. */
-export const named = (name, label) => h("bdi.name", { title: name }, shown(name, label));
+export const named = (name, label) => h("bdi.name", { title: name }, breakable(shown(name, label)));
+
+const captioned = ([caption, value]) => h("div", {}, h("dt", {}, caption), h("dd", {}, value));
 
 /** `figures` maps each caption to its value. */
-export function stats(figures) {
-  const stat = ([caption, value]) => h("div", {}, h("dt", {}, caption), h("dd", {}, value));
-  return h("dl.stats", {}, Object.entries(figures).map(stat));
-}
+export const stats = (figures) => h("dl.stats", {}, Object.entries(figures).map(captioned));
 
 export function bar(share, text = percent(share)) {
   return h("span.bar", {}, h("span.track", {}, h("span", { style: { width: `${100 * share}%` } })), h("b", {}, text));
+}
+
+/** `values` maps each caption to its text; those without one are left out. */
+export function facts(values) {
+  return h(
+    "dl.facts",
+    {},
+    Object.entries(values)
+      .filter(([, value]) => value)
+      .map(captioned),
+  );
 }
 
 /** A column whose title starts with # holds numbers. */
 export function table(titles, rows) {
   const kinds = titles.map((title) => (title.startsWith("#") ? ".number" : ""));
   const header = titles.map((title, i) => h(`th${kinds[i]}`, { scope: "col" }, title.replace("#", "")));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, i) => h(`td${kinds[i]}`, {}, cell))));
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, i) => h(`td${kinds[i]}`, {}, cell)),
+    ),
+  );
   return h("div.scrolls", {}, h("table", {}, h("thead", {}, h("tr", {}, header)), h("tbody", {}, body)));
 }
 
@@ -49,7 +68,11 @@ export function pager({ limit, offset = 0 }, total) {
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    h("span.muted", {}, `${count(Math.min(first + 1, total))}–${count(Math.min(first + limit, total))} of ${count(total)}`),
+    h(
+      "span.muted",
+      {},
+      `${count(Math.min(first + 1, total))}–${count(Math.min(first + limit, total))} of ${count(total)}`,
+    ),
     first > 0 && step("previous", "Previous", Math.max(0, first - limit)),
     first + limit < total && step("next", "Next", first + limit),
   );

@@ -6,7 +6,7 @@ import { h, show } from "../core/dom.js";
 const quoted = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 function command(request) {
-  const { method = "GET", headers = {}, json, file, saves } = request;
+  const { method = "GET", headers = {}, json, file } = request;
   const words = ["curl"];
   if (hasKey()) words.push('-H "Authorization: Bearer $KGSERVE_KEY"');
   if (method !== "GET" && !file && !(json && method === "POST")) words.push("-X", method);
@@ -15,7 +15,6 @@ function command(request) {
   if (file) words.push(/[[\]{}\\]/.test(file.name) ? "-g -T" : "-T", quoted(file.name.replace(/^-/, "./-")));
   words.push(quoted(urlOf(request)));
   if (json) words.push("-d", quoted(JSON.stringify(json)));
-  if (saves) words.push("-OJ");
   return words.join(" ");
 }
 

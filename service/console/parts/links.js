@@ -2,13 +2,14 @@
 
 import { graphAddress } from "../core/address.js";
 import { h, show } from "../core/dom.js";
-import { bar, named } from "./blocks.js";
+import { badge, bar, named } from "./blocks.js";
 import { evidence } from "./evidence.js";
 
 export const entityLink = (graph, { entity, label }) =>
   h("a.chip", { href: graphAddress(graph, "predict", { entity }) }, named(entity, label));
 
-export const triple = (head, relation, tail) => h("span.triple", {}, head, " ", h("span.relation", {}, relation), " ", tail);
+export const triple = (head, relation, tail) =>
+  h("span.triple", {}, head, " ", h("span.relation", {}, relation), " ", tail);
 
 /** `asked` is the one end to show of each link; without it, the whole triple shows. */
 export function linkList(graph, links, asked) {
@@ -24,10 +25,20 @@ export function linkList(graph, links, asked) {
       {},
       h("span.rank", {}, link.rank ?? position + 1),
       h("span.what", {}, asked ? part(asked) : triple(part("head"), part("relation"), part("tail"))),
+      link.sources?.length > 0 &&
+        h(
+          "span.row.sources",
+          {},
+          link.sources.map((id) => badge(id)),
+        ),
       bar(link.probability),
     );
     if (position === 0) fill();
-    return h("li", {}, h("details", { name: "links", open: position === 0, ontoggle: () => body.firstChild || fill() }, summary, body));
+    return h(
+      "li",
+      {},
+      h("details", { name: "links", open: position === 0, ontoggle: () => body.firstChild || fill() }, summary, body),
+    );
   }
   return h("ol.links", {}, links.map(item));
 }

@@ -67,7 +67,11 @@ export function plot(points, onselect, signal) {
       pen.stroke();
     }
     const [x, y] = pointed ? place(pointed) : [0, 0];
-    Object.assign(tip.style, { left: `${x}px`, top: `${y}px`, translate: `${(-100 * x) / width}% ${y < 70 ? "14px" : "calc(-100% - 14px)"}` });
+    Object.assign(tip.style, {
+      left: `${x}px`,
+      top: `${y}px`,
+      translate: `${(-100 * x) / width}% ${y < 70 ? "14px" : "calc(-100% - 14px)"}`,
+    });
   }
 
   /** Names the most notable points that have room for it. */
@@ -76,12 +80,14 @@ export function plot(points, onselect, signal) {
     for (const point of selected ? [selected, ...points] : points) {
       const [x, y] = place(point);
       const text = point.text.length > 26 ? `${point.text.slice(0, 25).toWellFormed()}…` : point.text;
-      if (!inside([x, y - 20]) || taken.some((box) => Math.abs(box.x - x) < box.half && Math.abs(box.y - y) < 26)) continue;
+      if (!inside([x, y - 20])) continue;
       const half = pen.measureText(text).width / 2 + 8;
       const crowded = taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 26);
       if (crowded || x < half || x > width - half) continue;
-      pen.strokeText(text, x, y - radius(point) - 6);
-      pen.fillText(text, x, y - radius(point) - 6);
+      if (point !== pointed) {
+        pen.strokeText(text, x, y - radius(point) - 6);
+        pen.fillText(text, x, y - radius(point) - 6);
+      }
       if (taken.push({ x, y, half }) === MOST_CAPTIONS) return;
     }
   }

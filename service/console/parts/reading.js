@@ -48,13 +48,29 @@ export function dropZone(prompt, hint, chosen, file) {
 export function readingFields(values = {}) {
   const text = (name, placeholder) => h("input", { name, placeholder, value: values[name], autocomplete: "off" });
   const choice = (name, options) => select({ name }, [["", "Automatic"], ...options], values[name]);
-  const symmetric = h("textarea", { name: "symmetric", rows: 1, placeholder: "One a line" }, values.symmetric?.join("\n"));
+  const symmetric = h(
+    "textarea",
+    { name: "symmetric", rows: 1, placeholder: "One a line" },
+    values.symmetric?.join("\n"),
+  );
   return [
     field("Head column", text("head", "Name, or position from 1")),
     field("Relation column", text("relation", "Name, or position from 1")),
     field("Tail column", text("tail", "Name, or position from 1")),
-    field("First row", choice("header", [["true", "Names the columns"], ["false", "Is data"]])),
-    field("Separator", choice("separator", SEPARATORS.map((name) => [name, name]))),
+    field(
+      "First row",
+      choice("header", [
+        ["true", "Names the columns"],
+        ["false", "Is data"],
+      ]),
+    ),
+    field(
+      "Separator",
+      choice(
+        "separator",
+        SEPARATORS.map((name) => [name, name]),
+      ),
+    ),
     field("Encoding", text("encoding", "UTF-8")),
     field("Worksheet", text("sheet", "Automatic")),
     field("Relations that hold both ways", symmetric),

@@ -9,7 +9,11 @@ import { downloads } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 import { linkList } from "../parts/links.js";
 
-const STATUSES = { used: ["Used", "good"], no_signal: ["No signal", "warn"], shares_nothing: ["Shares nothing", "warn"] };
+const STATUSES = {
+  used: ["Used", "good"],
+  no_signal: ["No signal", "warn"],
+  shares_nothing: ["Shares nothing", "warn"],
+};
 const MATURITY = { given: "as given", estimated: "as estimated", default: "by default" };
 
 export async function linksResult({ params, signal }, job, title, ...filters) {
@@ -49,8 +53,14 @@ function outcome({ id, result }) {
   const basis =
     `Of ${counted(candidates, "candidate")}, those with a probability of at least ${percent(estimate.min_probability)} were added. ` +
     `Expected values assume that the target had ${percent(estimate.maturity)} of its facts, ${MATURITY[estimate.maturity_from]}.`;
-  const merges = conflicts.examples.slice(0, 3).map((names) => names.join(" = ")).join("; ");
-  const files = downloads({ "Completed graph": [`kg/${output}/triples`, "tsv"], "Its vectors": [`kg/${output}/embeddings`, "npz"] });
+  const merges = conflicts.examples
+    .slice(0, 3)
+    .map((names) => names.join(" = "))
+    .join("; ");
+  const files = downloads({
+    "Completed graph": [`kg/${output}/triples`, "tsv"],
+    "Its vectors": [`kg/${output}/embeddings`, "npz"],
+  });
   return card(
     null,
     stats({
@@ -61,8 +71,15 @@ function outcome({ id, result }) {
     }),
     h("p.muted", {}, basis),
     table(["Source", "Status", "Weight", "#Aligned entities", "#Facts added"], sources.map(sourceRow)),
-    alignments.length > 0 && table(["Alignment", "#Pairs matched", "#Unmatched"], alignments.map((each) => [each.id, count(each.matched), count(each.unmatched)])),
-    conflicts.total > 0 && note(`The alignments would have merged ${counted(conflicts.total, "group")} of the target's entities, which stay apart: ${merges}`),
+    alignments.length > 0 &&
+      table(
+        ["Alignment", "#Pairs matched", "#Unmatched"],
+        alignments.map((each) => [each.id, count(each.matched), count(each.unmatched)]),
+      ),
+    conflicts.total > 0 &&
+      note(
+        `The alignments would have merged ${counted(conflicts.total, "group")} of the target's entities, which stay apart: ${merges}`,
+      ),
     files,
     curl({ path: `jobs/${id}` }),
   );

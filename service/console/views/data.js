@@ -4,12 +4,11 @@ import { address, go } from "../core/address.js";
 import { call } from "../core/api.js";
 import { h, show } from "../core/dom.js";
 import { count, counted } from "../core/format.js";
-import { card, note, pager, stats, table } from "../parts/blocks.js";
+import { card, facts, note, pager, stats, table } from "../parts/blocks.js";
 import { action, ask, attempt, downloads, form } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 import { dropZone, lastUpload, readingFields, readingQuery, upload, uploadRequest } from "../parts/reading.js";
 
-const ROLES = ["head", "relation", "tail"];
 const FORMATS = { TSV: "tsv", CSV: "csv", Parquet: "parquet", "N-Triples": "nt" };
 
 export async function dataTab(page, graph) {
@@ -35,23 +34,38 @@ export async function dataTab(page, graph) {
 
 function report(made) {
   if (made.transfer) {
-    return h("p", {}, "This graph is the result of ", h("a", { href: address(`/jobs/${made.transfer}`) }, "a transfer"), ".");
+    return h(
+      "p",
+      {},
+      "This graph is the result of ",
+      h("a", { href: address(`/jobs/${made.transfer}`) }, "a transfer"),
+      ".",
+    );
   }
   if (!made.columns) return stats({ "Added by the last change": count(made.added), Removed: count(made.removed) });
-  const tally = (counts) => Object.entries(counts).map(([reason, rows]) => `${count(rows)} ${reason.replaceAll("_", " ")}`).join(", ");
+  const tally = (counts) =>
+    Object.entries(counts)
+      .map(([reason, rows]) => `${reason.replaceAll("_", " ")}: ${count(rows)}`)
+      .join(", ");
   const column = (title) => (title === null ? "none" : /^\d+$/.test(title) ? `column ${title}` : title);
   const aside = Object.values(made.set_aside).reduce((sum, rows) => sum + rows, 0);
-  const facts = [
-    ["Format", made.format],
-    ...ROLES.map((role) => [`Read as ${role}`, column(made.columns[role])]),
-    ["Set aside", tally(made.set_aside)],
-    ["Lines skipped", tally(made.skipped)],
-    ["Mirrored", made.mirrored && counted(made.mirrored, "triple")],
-    ["Self-loops, kept", made.self_loops && count(made.self_loops)],
-  ];
   return [
-    stats({ Rows: count(made.rows), Kept: count(made.kept), "Merged repeats": count(made.merged), "Set aside": count(aside) }),
-    h("dl.facts", {}, facts.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd.name", {}, value)))),
+    stats({
+      Rows: count(made.rows),
+      Kept: count(made.kept),
+      "Merged repeats": count(made.merged),
+      "Set aside": count(aside),
+    }),
+    facts({
+      Format: made.format,
+      "Read as head": column(made.columns.head),
+      "Read as relation": column(made.columns.relation),
+      "Read as tail": column(made.columns.tail),
+      "Why set aside": tally(made.set_aside),
+      "Lines skipped": tally(made.skipped),
+      "Added as mirrors": made.mirrored && count(made.mirrored),
+      "Self-loops, kept": made.self_loops && count(made.self_loops),
+    }),
   ];
 }
 
@@ -92,12 +106,25 @@ function labels(graph) {
     const { entities, relations, unknown } = await call({ method: "PUT", path, query: { filename: file.name }, file });
     labelled = true;
     const strays = unknown ? ` The graph lacks ${counted(unknown, "name")} of the table.` : "";
-    show(outlet, note(`Labelled ${counted(entities, "entity", "entities")} and ${counted(relations, "relation")}.${strays}`));
+    show(
+      outlet,
+      note(`Labelled ${counted(entities, "entity", "entities")} and ${counted(relations, "relation")}.${strays}`),
+    );
   }
 
-  const zone = dropZone("Choose a table of labels", "Name, label and optional type", (file) => attempt(zone, outlet, () => put(file)));
-  const text = labelled ? "This graph has labels. A new table replaces them." : "Labels stand in for names in every answer, and types colour the map.";
-  return card("Labels", h("p.muted", {}, text), zone, outlet, curl({ method: "PUT", path, file: { name: "labels.csv" } }));
+  const zone = dropZone("Choose a table of labels", "Name, label and optional type", (file) =>
+    attempt(zone, outlet, () => put(file)),
+  );
+  const text = labelled
+    ? "This graph has labels. A new table replaces them."
+    : "Labels stand in for names in every answer, and types colour the map.";
+  return card(
+    "Labels",
+    h("p.muted", {}, text),
+    zone,
+    outlet,
+    curl({ method: "PUT", path, file: { name: "labels.csv" } }),
+  );
 }
 
 function removal({ signal }, { id, version }) {

@@ -1,6 +1,6 @@
 // One graph: its tabs, and the embedding that most of them need.
 
-import { changed, go, graphAddress } from "../core/address.js";
+import { changed, go, graphAddress, here } from "../core/address.js";
 import { call, startJob } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { capitalised, counted } from "../core/format.js";
@@ -16,14 +16,25 @@ import { qualityTab } from "./quality.js";
 const TABS = { predict: predictTab, map: mapTab, quality: qualityTab, data: dataTab };
 
 export async function graphView(page, id, tab) {
-  const { params, signal } = page;
+  const { signal } = page;
   // In this order, a job that has ended is never paired with the graph as it was before.
   const job = await embedJob(page, id);
   const graph = await call({ path: `kg/${id}` }, signal);
-  const sizes = [counted(graph.entities, "entity", "entities"), counted(graph.relations, "relation"), counted(graph.triples, "triple")];
+  const sizes = [
+    counted(graph.entities, "entity", "entities"),
+    counted(graph.relations, "relation"),
+    counted(graph.triples, "triple"),
+  ];
   const link = (name) => {
-    const href = graphAddress(id, name, { entity: params.entity, job: job && isOpen(job) ? job.id : null });
-    return h("a", { id: `tab-${name}`, href, "aria-current": name === tab && "page" }, capitalised(name));
+    const href = () =>
+      graphAddress(id, name, { entity: here().params.entity, job: job && isOpen(job) ? job.id : null });
+    // The map changes the entity without drawing the tabs again.
+    const onclick = ({ target }) => void (target.href = href());
+    return h(
+      "a",
+      { id: `tab-${name}`, href: href(), onclick, "aria-current": name === tab && "page" },
+      capitalised(name),
+    );
   };
   const ended = ({ id, status }) => go(changed({ job: status === "succeeded" ? null : id }), { replace: true });
   return [
@@ -36,7 +47,8 @@ export async function graphView(page, id, tab) {
 
 /** The job that the address names, unless it has been swept, or else one that is under way. */
 async function embedJob({ params, signal }, id) {
-  const named = params.job && (await call({ path: `jobs/${encodeURIComponent(params.job)}` }, signal).catch(() => null));
+  const named =
+    params.job && (await call({ path: `jobs/${encodeURIComponent(params.job)}` }, signal).catch(() => null));
   if (named) return named;
   const { jobs } = await call({ path: "jobs", query: { unfinished: true } }, signal);
   return jobs.find(({ kind, graphs }) => kind === "embed" && graphs[0] === id);

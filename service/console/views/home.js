@@ -38,8 +38,16 @@ function row({ id, entities, relations, triples, snapshot, stale, updated }) {
 }
 
 function idFor(filename) {
-  const stem = filename.replace(/(\.\w+)?(\.gz)?$/i, "").normalize("NFKD").replace(/\p{M}/gu, "");
-  return stem.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+|-+$/g, "").slice(0, 64) || "graph";
+  const stem = filename
+    .replace(/(\.\w+)?(\.gz)?$/i, "")
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "");
+  return (
+    stem
+      .replace(/[^\w.-]+/g, "-")
+      .replace(/^[_.-]+|-+$/g, "")
+      .slice(0, 64) || "graph"
+  );
 }
 
 async function freeId(taken) {
@@ -53,8 +61,19 @@ function uploadForm(signal) {
   let file = null;
   const outlet = h("div.outlet");
   const hint = "Letters, digits, _, - and .";
-  const name = h("input", { name: "id", pattern: ID, title: hint, placeholder: "From the file's name", autocomplete: "off" });
-  const options = h("details", {}, h("summary", {}, "Name and columns"), h("div.fields", {}, field("Name", name), readingFields()));
+  const name = h("input", {
+    name: "id",
+    pattern: ID,
+    title: hint,
+    placeholder: "From the file's name",
+    autocomplete: "off",
+  });
+  const options = h(
+    "details",
+    {},
+    h("summary", {}, "Name and columns"),
+    h("div.fields", {}, field("Name", name), readingFields()),
+  );
   const again = h("div.row", { hidden: true }, h("button.primary", {}, "Read the file"));
 
   async function submit(data) {
@@ -83,7 +102,11 @@ function uploadForm(signal) {
     element.requestSubmit();
   }
 
-  const zone = dropZone("Drop a file here, or choose one", "CSV, TSV, Excel, JSON, Parquet or RDF, with a head, relation and tail in each row", choose);
+  const zone = dropZone(
+    "Drop a file here, or choose one",
+    "CSV, TSV, Excel, JSON, Parquet or RDF, with a head, relation and tail in each row",
+    choose,
+  );
   const element = form(outlet, submit, zone, outlet, options, again);
   return element;
 }

@@ -36,13 +36,21 @@ export async function jobView(page, id) {
   const title = (...actions) => heading(titleOf(job), time(job.created), actions);
   if (job.status !== "succeeded") return [title(), progress("Progress", job, page.signal, () => go())];
   const graph = job.result.output ?? job.graphs[0];
-  const open = graph && h("a.button", { href: graphAddress(graph, "predict") }, job.result.output ? "Open the completed graph" : "Open the graph");
+  const open =
+    graph &&
+    h(
+      "a.button",
+      { href: graphAddress(graph, "predict") },
+      job.result.output ? "Open the completed graph" : "Open the graph",
+    );
   return [title(open), await result(page, job, request).catch(problem)];
 }
 
 async function result(page, job, request) {
   if (job.kind === "transfer") return transferResult(page, job);
   if (job.result.links) return linksResult(page, job, "Links");
-  const content = job.result.per_relation ? evaluationTable(job.result) : h("pre", {}, JSON.stringify(job.result, null, 2));
+  const content = job.result.per_relation
+    ? evaluationTable(job.result)
+    : h("pre", {}, JSON.stringify(job.result, null, 2));
   return card("Result", content, curl(request));
 }

@@ -20,7 +20,7 @@ export async function mapTab(page, { id }) {
 /** The commonest groups get a colour each. A group is a type, or in a graph without types, a role. */
 function grouping(points) {
   const typed = points.some(({ types }) => types.length);
-  const groupOf = ({ types, role }) => (typed ? types[0] : shown(role));
+  const groupOf = ({ types, role }) => (typed ? types[0] : role.replace(/(?<= of ).*/, (relation) => shown(relation)));
   const sizes = [...Map.groupBy(points.filter(groupOf), groupOf)].sort(([, a], [, b]) => b.length - a.length);
   const groups = sizes.slice(0, COLOURS).map(([group]) => group);
   const seriesOf = (point) => (groups.includes(groupOf(point)) ? groups.indexOf(groupOf(point)) : "other");
@@ -39,7 +39,11 @@ async function map({ params, signal }, id) {
     colour: `--series-${seriesOf(point)}`,
     weight: Math.sqrt(point.facts / points[0].facts),
   }));
-  const panel = h("div", {}, card("Similar entities", h("p.muted", {}, "Choose a point, by mouse or with the arrow keys and Enter.")));
+  const panel = h(
+    "div",
+    {},
+    card("Similar entities", h("p.muted", {}, "Choose a point, by mouse or with the arrow keys and Enter.")),
+  );
   let current = null;
 
   async function select(dot) {
@@ -69,10 +73,25 @@ async function neighbours(id, { entity, label, facts, types }, signal) {
   const request = { path: `kg/${id}/similar`, query: { entity } };
   const { similar } = await call(request, signal);
   const item = ({ entity, label, similarity }) =>
-    h("li", {}, h("a", { href: graphAddress(id, "map", { entity }) }, named(entity, label), " ", h("span.muted", {}, similarity.toFixed(2))));
+    h(
+      "li",
+      {},
+      h(
+        "a",
+        { href: graphAddress(id, "map", { entity }) },
+        named(entity, label),
+        " ",
+        h("span.muted", {}, similarity.toFixed(2)),
+      ),
+    );
   return card(
     null,
-    h("div", {}, h("h2", {}, named(entity, label)), h("p.muted.name", {}, [...types.slice(0, 5), counted(facts, "fact")].join(" · "))),
+    h(
+      "div",
+      {},
+      h("h2", {}, named(entity, label)),
+      h("p.muted.name", {}, [...types.slice(0, 5), counted(facts, "fact")].join(" · ")),
+    ),
     h("div", {}, h("h3", {}, "Most similar, by cosine"), h("ul.menu", {}, similar.map(item))),
     h("a.button", { href: graphAddress(id, "predict", { entity }) }, "Predict its links"),
     curl(request),

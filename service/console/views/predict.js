@@ -19,8 +19,16 @@ export async function predictTab(page, { id }) {
 async function starters({ signal }, id) {
   const request = { path: `kg/${id}/entities`, query: { limit: 12 } };
   const { entities } = await call(request, signal);
-  const chips = h("div.row", {}, entities.map((entity) => entityLink(id, entity)));
-  return card(null, empty("Start from an entity", "Search by name or label, or take one of these.", chips), curl(request));
+  const chips = h(
+    "div.row",
+    {},
+    entities.map((entity) => entityLink(id, entity)),
+  );
+  return card(
+    null,
+    empty("Start from an entity", "Search by name or label, or take one of these.", chips),
+    curl(request),
+  );
 }
 
 async function entityPage({ params, signal }, id) {
@@ -37,13 +45,32 @@ const addressOf = (id, { entity }, { relation, asks }) => graphAddress(id, "pred
 function questions(id, about, current) {
   function item(question, position) {
     const { relation, label, stated } = question;
-    const attributes = { id: `question-${position}`, href: addressOf(id, about, question), "aria-current": question === current && "true" };
-    return h("li", {}, h("a", attributes, named(relation, label), " ", stated ? h("span.muted", {}, count(stated)) : badge("none yet", "busy")));
+    const attributes = {
+      id: `question-${position}`,
+      href: addressOf(id, about, question),
+      "aria-current": question === current && "true",
+    };
+    return h(
+      "li",
+      {},
+      h(
+        "a",
+        attributes,
+        h("span.clipped", {}, named(relation, label)),
+        " ",
+        stated ? h("span.muted", {}, count(stated)) : badge("none yet", "busy"),
+      ),
+    );
   }
 
   function group(title, end) {
     const items = about.questions.flatMap((question, i) => (question.asks === end ? item(question, i) : []));
-    return items.length > 0 && h("div", {}, h("h3", {}, title), h("ul.menu", {}, items));
+    const list = h("ul.menu", {}, items);
+    // Once it is on the page, a long list scrolls to the present question.
+    requestAnimationFrame(
+      () => (list.scrollTop = list.querySelector("[aria-current]")?.offsetTop - list.clientHeight / 2),
+    );
+    return items.length > 0 && h("div", {}, h("h3", {}, title), list);
   }
 
   const { entity, label, types } = about;
@@ -64,7 +91,11 @@ async function predictions(id, about, { relation, label, asks, stated, examples 
   const ends = [named(about.entity, about.label), h("span.unknown", {}, "?")];
   const [head, tail] = asks === "tail" ? ends : ends.reverse();
   const title = h("h2.question", {}, triple(head, named(relation, label ?? predictions[0]?.relation_label), tail));
-  const reverse = h("a.button.quiet", { id: "reverse", href: addressOf(id, about, { relation, asks: opposite(asks) }) }, "Reverse");
+  const reverse = h(
+    "a.button.quiet",
+    { id: "reverse", href: addressOf(id, about, { relation, asks: opposite(asks) }) },
+    "Reverse",
+  );
   const more = stated > examples?.length && h("span.muted", {}, `and ${count(stated - examples.length)} more`);
   const hint = stated
     ? `Each probability assumes that there is an answer beyond the ${counted(stated, "stated one")}.`
@@ -72,7 +103,14 @@ async function predictions(id, about, { relation, label, asks, stated, examples 
   return card(
     null,
     h("div.heading", {}, h("div", {}, title, h("p.muted", {}, hint)), reverse),
-    stated > 0 && h("div.row", {}, h("span.muted", {}, "Stated"), examples.map((each) => entityLink(id, each)), more),
+    stated > 0 &&
+      h(
+        "div.row",
+        {},
+        h("span.muted", {}, "Stated"),
+        examples.map((each) => entityLink(id, each)),
+        more,
+      ),
     predictions.length ? linkList(id, predictions, asks) : h("p", {}, "There is no further candidate."),
     curl(request),
   );

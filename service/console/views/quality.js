@@ -4,7 +4,7 @@ import { changed, go } from "../core/address.js";
 import { call, startJob } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { capitalised, count, counted, percent, time } from "../core/format.js";
-import { card, note, problem, stats } from "../parts/blocks.js";
+import { card, facts, note, problem, stats } from "../parts/blocks.js";
 import { action } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 import { evaluationTable, metricsTable } from "../parts/metrics.js";
@@ -14,13 +14,16 @@ export async function qualityTab(page, { id }) {
   const request = { path: `kg/${id}/snapshots` };
   const { snapshots } = await call(request, page.signal);
   const [{ quality, dim, started_from, reason, trained, created }] = snapshots;
-  const model = `${trained ? "Trained on this graph from" : "Used as it is:"} ${started_from}`;
+  const model = trained ? `${started_from}, trained further on this graph` : started_from;
   const embedding = card(
     "Embedding",
     h("p.muted", {}, capitalised(reason)),
-    h("dl.facts", {}, Object.entries({ Model: model, Dimensions: count(dim), Made: time(created) }).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    facts({ Model: model, Dimensions: count(dim), Made: time(created) }),
   );
-  const measured = [card("Hold-out quality", holdOut(quality), curl(request)), quality.best && (await byRelation(page, id).catch(problem))];
+  const measured = [
+    card("Hold-out quality", holdOut(quality), curl(request)),
+    quality.best && (await byRelation(page, id).catch(problem)),
+  ];
   return h("div.columns.aside-last", {}, h("div.stack", {}, measured), embedding);
 }
 
@@ -30,7 +33,11 @@ function holdOut({ hidden_facts, best, vectors, note: caveat }) {
     caveat && note(caveat),
     best && [
       h("p.muted", {}, method),
-      stats({ "Right at the first try": percent(best.hits_at_1), "Among the first ten": percent(best.hits_at_10), "Mean reciprocal rank": best.mrr.toFixed(3) }),
+      stats({
+        "Right at the first try": percent(best.hits_at_1),
+        "Among the first ten": percent(best.hits_at_10),
+        "Mean reciprocal rank": best.mrr.toFixed(3),
+      }),
       metricsTable("Method", [["Evidence and vectors", best], ...(vectors ? [["Vectors alone", vectors]] : [])]),
     ],
   ];
@@ -47,6 +54,14 @@ async function byRelation({ params, signal }, id) {
     if (!signal.aborted) go(changed({ evaluation: id }), { replace: true });
   }
 
-  const title = h("div.heading", {}, h("h2", {}, "By relation"), action("button", "Show each relation", outlet, evaluate));
-  return [job && progress("Evaluating", job, signal, () => go()), !(job && isOpen(job)) && card(null, title, outlet, curl(request))];
+  const title = h(
+    "div.heading",
+    {},
+    h("h2", {}, "By relation"),
+    action("button", "Show each relation", outlet, evaluate),
+  );
+  return [
+    job && progress("Evaluating", job, signal, () => go()),
+    !(job && isOpen(job)) && card(null, title, outlet, curl(request)),
+  ];
 }

@@ -9,7 +9,12 @@ import { card, empty, heading } from "../parts/blocks.js";
 import { action, field, form, select } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 
-const ROLES = [["", "Not used"], ["target", "Target"], ["source", "Source"], ["alignment", "Alignment"]];
+const ROLES = [
+  ["", "Not used"],
+  ["target", "Target"],
+  ["source", "Source"],
+  ["alignment", "Alignment"],
+];
 
 const requestFor = (json) => ({ method: "POST", path: "transfer", json });
 
@@ -25,11 +30,19 @@ export async function transferView({ params, signal }) {
   const sample = action("button", "Try a sample", outlet, async () => start(await sampleTransfer()));
   const upload = h("a.button", { href: address("/") }, "Upload graphs");
   return [
-    heading("Transfer", "Complete a young graph from mature ones. The result is a new graph; the others stay as they are.", sample),
+    heading(
+      "Transfer",
+      "Complete a young graph from mature ones. The result is a new graph; the others stay as they are.",
+      sample,
+    ),
     outlet,
     graphs.length > 1
       ? setUp(graphs, params, start)
-      : card(null, empty("A transfer needs two graphs", "One is the target, and the others are its sources.", upload), curl(requestFor({ target: "young", sources: ["mature"] }))),
+      : card(
+          null,
+          empty("A transfer needs two graphs", "One is the target, and the others are its sources.", upload),
+          curl(requestFor({ target: "young", sources: ["mature"] })),
+        ),
   ];
 }
 
@@ -43,7 +56,10 @@ async function allGraphs(signal) {
 
 /** The request's body for the form's values, in which `role:ID` is a graph's part. */
 function bodyOf(values) {
-  const having = (role) => Object.keys(values).filter((name) => name.startsWith("role:") && values[name] === role).map((name) => name.slice("role:".length));
+  const having = (role) =>
+    Object.keys(values)
+      .filter((name) => name.startsWith("role:") && values[name] === role)
+      .map((name) => name.slice("role:".length));
   const number = (name) => (values[name] ? Number(values[name]) : undefined);
   const scoped = (graph) => {
     const [head_in, tail_in] = ["head", "tail"].map((end) => values[`${end}:${graph}`] || undefined);
@@ -62,7 +78,8 @@ function bodyOf(values) {
 }
 
 function setUp(graphs, params, start) {
-  const [outlet, command] = [h("div.outlet"), h("div")];
+  const outlet = h("div.outlet");
+  let command = h("div");
   const rows = graphs.map(({ id, triples }) => {
     const role = select({ name: `role:${id}`, "aria-label": `Part of ${id}` }, ROLES, params[`role:${id}`]);
     const scopes = h("div.fields");
@@ -71,37 +88,63 @@ function setUp(graphs, params, start) {
   });
   const input = (name, attributes) => h("input", { name, value: params[name], autocomplete: "off", ...attributes });
   const share = (name, placeholder) => input(name, { type: "number", min: 0, max: 1, step: "any", placeholder });
-  const byName = select({ name: "by_name" }, [["", "Only without alignments"], ["true", "Yes"], ["false", "No"]], params.by_name);
+  const byName = select(
+    { name: "by_name" },
+    [
+      ["", "Only without alignments"],
+      ["true", "Yes"],
+      ["false", "No"],
+    ],
+    params.by_name,
+  );
   const values = () => Object.fromEntries(new FormData(element));
 
-  /** Keeps to one target, and asks of each alignment which graphs its names belong to. */
-  function assign(picked, known) {
-    for (const { role } of rows) if (role !== picked && role.value === "target" && picked?.value === "target") role.value = "source";
-    const options = [["", "Any graph"], ...rows.filter(({ role }) => ["target", "source"].includes(role.value)).map(({ id }) => [id, id])];
+  /** Asks of each alignment which graphs its names belong to. */
+  function askScopes(known) {
+    const options = [
+      ["", "Any graph"],
+      ...rows.filter(({ role }) => ["target", "source"].includes(role.value)).map(({ id }) => [id, id]),
+    ];
     for (const { id, role, scopes } of rows) {
-      const scope = (end) => field(`Its ${end}s are in`, select({ name: `${end}:${id}` }, options, known[`${end}:${id}`]));
+      const scope = (end) =>
+        field(`Its ${end}s are in`, select({ name: `${end}:${id}` }, options, known[`${end}:${id}`]));
       show(scopes, role.value === "alignment" && ["head", "tail"].map(scope));
     }
   }
 
   function submit() {
     const body = bodyOf(values());
-    if (!body.target || !body.sources.length) throw new Error("Choose a target and at least one source.");
+    const targets = rows.filter(({ role }) => role.value === "target");
+    if (targets.length !== 1 || !body.sources.length) throw new Error("Choose one target and at least one source.");
     return start(body);
   }
 
-  const preview = () => show(command, curl(requestFor(bodyOf(values()))));
-  const help = "The target is completed from the sources. An alignment is a graph of pairs of names that mean the same entity.";
+  const preview = () => command.replaceWith((command = curl(requestFor(bodyOf(values())))));
+  const help =
+    "The target is completed from the sources. An alignment is a graph of pairs of names that mean the same entity.";
   const element = form(
     outlet,
     submit,
     h(
       "div.columns.aside-last",
       {},
-      card("Graphs", h("p.muted", {}, help), h("ul.roles", {}, rows.map((row) => row.element)), command),
+      card(
+        "Graphs",
+        h("p.muted", {}, help),
+        h(
+          "ul.roles",
+          {},
+          rows.map((row) => row.element),
+        ),
+        command,
+      ),
       card(
         "Options",
-        field("Maturity", share("maturity", "Estimated"), "The share of its facts that the target has so far. Give it if you know it."),
+        field(
+          "Maturity",
+          share("maturity", "Estimated"),
+          "The share of its facts that the target has so far. Give it if you know it.",
+        ),
         field("Least probability", share("min_probability", "The best expected F1")),
         field("Equal names are one entity", byName),
         field("Name of the result", input("output", { pattern: ID, placeholder: "Generated" })),
@@ -111,11 +154,11 @@ function setUp(graphs, params, start) {
     ),
   );
   element.addEventListener("input", ({ target }) => {
-    if (target.name.startsWith("role:")) assign(target, values());
+    if (target.name.startsWith("role:")) askScopes(values());
     history.replaceState(null, "", address("/transfer", values()));
     preview();
   });
-  assign(null, params);
+  askScopes(params);
   preview();
   return element;
 }
