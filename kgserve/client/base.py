@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import httpx
 import orjson
 
 from kgserve.client.connection import Connection, Fields, encode
@@ -29,7 +28,7 @@ class Calls:
         *,
         key: str | None = None,
         timeout: float = 660,
-        retries: int = 6,
+        retries: int = 7,
         progress: bool | None = None,
         **http: Any,
     ) -> None:
@@ -44,7 +43,7 @@ class Calls:
         self._progress = progress
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(httpx.URL(self._connection.url).copy_with(userinfo=b''))!r})"
+        return f"{type(self).__name__}({self._connection.address!r})"
 
     def __enter__(self) -> Self:
         return self

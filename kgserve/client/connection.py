@@ -6,7 +6,6 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -48,7 +47,7 @@ def _as_list(value: Any) -> list[Any]:
 
 @dataclass
 class Connection:
-    url: str
+    url: str = field(repr=False)
     key: str | None = field(repr=False)
     timeout: float
     retries: int
@@ -60,6 +59,7 @@ class Connection:
         if self.key and not (self.key.isascii() and self.key.isprintable()):
             raise InvalidInput("The key must be printable ASCII text.")
         self._pools: dict[int, httpx.Client] = {}
+        self._limits: dict[str, int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pools": {}}
@@ -68,10 +68,15 @@ class Connection:
         if pool := self._pools.pop(os.getpid(), None):
             pool.close()
 
-    @cached_property
+    @property
+    def address(self) -> str:
+        """The URL without any password."""
+        return str(httpx.URL(self.url).copy_with(userinfo=b""))
+
+    @property
     def limits(self) -> dict[str, int]:
-        limits: dict[str, int] = self.get("/info")["limits"]
-        return limits
+        self._limits = self._limits or self.get("/info")["limits"]
+        return self._limits
 
     def get(self, path: str, **params: Any) -> Any:
         return orjson.loads(self.send("GET", path, params).content)
@@ -139,8 +144,7 @@ class Connection:
                 response = attempt()
             except _LOST as error:
                 if failures >= self.retries:
-                    address = httpx.URL(self.url).copy_with(userinfo=b"")
-                    raise Unavailable(f"No reply from {address}: {error!r}.") from error
+                    raise Unavailable(f"No reply from {self.address}: {error!r}.") from error
             else:
                 if response.is_success:
                     break

@@ -62,9 +62,9 @@ class JobCalls(Calls):
         """A job that has ended stays as it is."""
         return Job.model_validate(self._connection.write("DELETE", route("/jobs/{}", job)))
 
-    def links(self, job: str, *, limit: int | None = None) -> list[RankedLink]:
-        """What a transfer, `complete` or `anomalies` found, the best first."""
-        reply = self._connection.get(route("/jobs/{}/links", job), limit=limit)
+    def links(self, job: str, *, source: str | None = None, limit: int | None = None) -> list[RankedLink]:
+        """What a transfer, `complete` or `anomalies` found, the best first. `source` keeps links with a path in it."""
+        reply = self._connection.get(route("/jobs/{}/links", job), source=source, limit=limit)
         return list(map(RankedLink.model_validate, reply["links"]))
 
     def save_links(self, job: str, path: str | os.PathLike[str]) -> Path:

@@ -2,14 +2,14 @@
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from kgserve.client.base import Calls
 from kgserve.client.connection import encode, route
-from kgserve.client.tables import TRIPLE, Rows, Table, listed, open_table, triples_of
+from kgserve.client.tables import LABELS, TRIPLE, Rows, Table, listed, open_table, triples_of
 from kgserve.errors import Conflict, NotFound
 from kgserve.replies.answers import Triple
 from kgserve.replies.graphs import Entity, GraphSummary, LabelCounts
@@ -82,10 +82,18 @@ class StoreCalls(Calls):
         return self._save(route("/kg/{}/triples", id), path)
 
     def label(
-        self, id: str, labels: Table, *, if_match: int | None = None, **file: Unpack[FileOptions]
+        self,
+        id: str,
+        labels: Table | Mapping[str, str],
+        *,
+        if_match: int | None = None,
+        **file: Unpack[FileOptions],
     ) -> LabelCounts:
         """Replace the table of name, label and optional type. A dict gives each name its label."""
-        with open_table(labels, ("name", "label", "type")) as (filename, content):
+        with open_table(list(labels.items()) if isinstance(labels, Mapping) else labels, LABELS) as (
+            filename,
+            content,
+        ):
             path, params = route("/kg/{}/labels", id), {"filename": filename, **file}
             reply = self._connection.write("PUT", path, params, if_match=if_match, content=content)
         return LabelCounts.model_validate(reply)

@@ -3,16 +3,24 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
+
+import numpy as np
 
 from kgserve.errors import InvalidInput
 
 TRIPLE = ("head", "relation", "tail")
+# The columns of rows that name none, by how many there are.
+Shapes = Mapping[int, Sequence[str]]
+GRAPH: Shapes = {3: TRIPLE, 2: ("head", "tail")}
+LABELS: Shapes = {3: ("name", "label", "type"), 2: ("name", "label")}
 # What pandas and Polars call columns that were given no names.
 _UNNAMED = re.compile(r"(column_)?\d+")
+_MISSING = {"None", "nan", "<NA>", "NaT"}
 
 
 class Frame(Protocol):
@@ -22,7 +30,7 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
-Rows = Frame | Iterable[Sequence[Any]]
+Rows = Frame | Iterable[Sequence[Any]] | Iterable[Mapping[str, Any]]
 Table = str | os.PathLike[str] | Rows
 
 
@@ -32,19 +40,23 @@ def listed(names: Iterable[str] | None) -> list[str] | None:
 
 
 def triples_of(rows: Rows) -> list[Any]:
-    """A frame's triples are its columns `head`, `relation` and `tail`, or else its only three."""
-    if not hasattr(rows, "columns"):
-        return rows if isinstance(rows, list) else list(rows)
-    table = _arrow(rows, TRIPLE)
+    """A frame's triples are its columns `head`, `relation` and `tail`, or three that have no names."""
+    if isinstance(rows, np.ndarray):
+        return list(rows.tolist() if rows.dtype == object else rows.astype(str).tolist())
+    if not is_frame(rows):
+        rows = rows if isinstance(rows, list) else list(rows)  # type: ignore[arg-type]
+        if not rows or not isinstance(rows[0], Mapping):
+            return rows
+    table = _arrow(rows, GRAPH)
     names = {name.strip().lower(): name for name in table.column_names}
     if not names.keys() >= set(TRIPLE):
-        raise InvalidInput(f"The frame needs the columns head, relation and tail; it has {list(names)}.")
+        raise InvalidInput(f"The table needs the columns head, relation and tail; it has {list(names)}.")
     return list(zip(*(table[names[role]].cast("string").to_pylist() for role in TRIPLE), strict=True))
 
 
 @contextmanager
-def open_table(table: Table, columns: Sequence[str] = TRIPLE) -> Iterator[tuple[str, BinaryIO]]:
-    """A name and a file to send. Rows without column names are taken as `columns`."""
+def open_table(table: Table, shapes: Shapes = GRAPH) -> Iterator[tuple[str, BinaryIO]]:
+    """A name and a file to send."""
     if isinstance(table, str | os.PathLike):
         path = Path(table).expanduser()
         with path.open("rb") as file:
@@ -53,45 +65,49 @@ def open_table(table: Table, columns: Sequence[str] = TRIPLE) -> Iterator[tuple[
         import pyarrow.parquet
 
         content = io.BytesIO()
-        pyarrow.parquet.write_table(_arrow(table, columns), content)
+        pyarrow.parquet.write_table(_arrow(table, shapes), content)
         yield "table.parquet", content
 
 
-def _arrow(rows: Any, columns: Sequence[str]) -> Any:
+def is_frame(rows: object) -> bool:
+    return hasattr(type(rows), "columns")
+
+
+def _arrow(rows: Any, shapes: Shapes) -> Any:
     # Not Polars, whose threads do not survive a fork.
     import pyarrow
 
-    if hasattr(rows, "collect"):
-        rows = rows.collect()
-    if hasattr(rows, "to_arrow"):
-        table = rows.to_arrow()
-    elif hasattr(rows, "columns"):
+    if not is_frame(rows):
+        table = pyarrow.table({name: pyarrow.array(cells, "string") for name, cells in _columns(list(rows))})
+    elif hasattr(type(rows), "lazy"):
+        table = (rows.collect() if hasattr(type(rows), "collect") else rows).to_arrow()
+    else:
         # Arrow refuses a column that holds both numbers and text.
         texts = [column.astype("string") if column.dtype == object else column for _, column in rows.items()]
         table = pyarrow.table(list(map(pyarrow.array, texts)), names=list(map(str, rows.columns)))
-    else:
-        cells = zip(*_checked(rows, columns), strict=True)
-        return pyarrow.table(
-            {
-                name: pyarrow.array(map(_text, each), "string")
-                for name, each in zip(columns, cells, strict=True)
-            }
-        )
-    unnamed = table.num_columns == len(columns) and all(map(_UNNAMED.fullmatch, table.column_names))
-    return table.rename_columns(list(columns)) if unnamed else table
+    unnamed = table.num_columns in shapes and all(map(_UNNAMED.fullmatch, table.column_names))
+    return table.rename_columns(list(shapes[table.num_columns])) if unnamed else table
 
 
-def _checked(rows: Iterable[Any], columns: Sequence[str]) -> Iterator[Sequence[Any]]:
-    number = 0
-    for number, row in enumerate(rows, 1):
-        cells = [row.get(name) for name in columns] if isinstance(row, Mapping) else row
-        if isinstance(cells, str | bytes) or not hasattr(cells, "__len__") or len(cells) != len(columns):
-            raise InvalidInput(f"Row {number} must be ({', '.join(columns)}), not {repr(row)[:80]}.")
-        yield cells
-    if not number:
+def _columns(rows: list[Any]) -> Iterator[tuple[str, list[str | None]]]:
+    if not rows:
         raise InvalidInput("There are no rows.")
+    if all(isinstance(row, Mapping) for row in rows):
+        for name in dict.fromkeys(chain.from_iterable(rows)):
+            yield str(name), [_text(row.get(name)) for row in rows]
+        return
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, str | bytes | Mapping | Set) or not isinstance(row, Sized):
+            raise InvalidInput(f"Row {number} must be a tuple or list of names, not {repr(row)[:80]}.")
+        if len(row) != len(rows[0]):
+            raise InvalidInput(f"Row {number} has {len(row)} names, and row 1 has {len(rows[0])}.")
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        yield str(position), list(map(_text, cells))
 
 
 def _text(cell: Any) -> str | None:
-    # Only NaN differs from itself.
-    return None if cell is None or cell != cell else str(cell)
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list | tuple | dict | set | bytes):
+        raise InvalidInput(f"A name must be text or a number, not {repr(cell)[:80]}.")
+    return None if str(cell) in _MISSING else str(cell)

@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kgserve.client.connection import Fields, encode
-from kgserve.client.tables import TRIPLE, Table, open_table
+from kgserve.client.tables import GRAPH, Table, is_frame, open_table
 from kgserve.errors import InvalidInput
 from kgserve.ids import ID
-
-_COLUMNS = {"alignments": ("head", "tail"), "features": ("name", "attribute", "value")}
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def transfer_body(
                 name = str(table)
                 parts.append((field, (None, name)))
             else:
-                name, file = files.enter_context(open_table(table, _COLUMNS.get(field, TRIPLE)))
+                name, file = files.enter_context(open_table(table, {} if field == "features" else GRAPH))
                 name = f"{len(names)}-{name}" if name in names else name
                 parts.append((field, (name, file)))
             names.append(name)
@@ -72,7 +70,7 @@ def transfer_body(
 
 
 def _several(tables: Any) -> list[Any]:
-    one = _is_text(tables) or isinstance(tables, Alignment) or hasattr(tables, "columns")
+    one = _is_text(tables) or isinstance(tables, Alignment) or is_frame(tables)
     return [tables] if one else list(tables)
 
 

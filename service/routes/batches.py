@@ -24,6 +24,7 @@ from service.schemas.common import MAX_CHOSEN_NUMBERS
 routes = router("answers", only_asks=True)
 
 _POLL_SECONDS = 1.0
+_NO_WORKER_SECONDS = 5
 
 
 @routes.post("/embed", response_model=BatchVectors)
@@ -70,19 +71,23 @@ def _bundled_dim(model: str) -> int:
 
 
 async def _compute(call: Call, work: bytes, seconds: float) -> bytes:
-    queue, deadline = call.gateway.queue, time.monotonic() + seconds
+    queue, began = call.gateway.queue, time.monotonic()
     async with queue.batch(work, seconds) as (id, ended):
-        while (left := deadline - time.monotonic()) > 0 and not call.gateway.closing:
+        while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), min(left, _POLL_SECONDS))
+                await asyncio.wait_for(ended.wait(), min(began + seconds - time.monotonic(), _POLL_SECONDS))
             ended.clear()
             if answer := await queue.batch_answer(id):
                 return answer
             if await call.is_disconnected():
                 raise ClientDisconnect
-    if call.gateway.closing or not await queue.devices():
-        raise Unavailable("No worker is running, or the server is starting or stopping.")
-    raise Overloaded(f"No worker finished the batch within {seconds:g} s. Try again, or raise `wait`.")
+            waited = time.monotonic() - began
+            if call.gateway.closing or (
+                waited >= min(seconds, _NO_WORKER_SECONDS) and not await queue.devices()
+            ):
+                raise Unavailable("No worker is running, or the server is starting or stopping.")
+            if waited >= seconds:
+                raise Overloaded(f"The workers were too busy to embed the batch within {seconds:g} s (wait).")
 
 
 def _reply(batch: GraphBatch, answer: bytes, model: str, format: str) -> Response:

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from benchmarks.service_processes import as_tsv
+from kgserve.errors import InvalidInput, NotFound, PreconditionFailed
+
+FACTS = [("007", "is", "NA"), ('a,"b"\tc', "r/?&#=+%", "naïve"), ("head", "relation", "tail")]
+FORMS = {
+    "tuples": lambda: FACTS,
+    "generator": lambda: map(list, FACTS),
+    "dicts": lambda: [{"tail": t, "head": h, "relation": r} for h, r, t in FACTS],
+    "numpy": lambda: np.array(FACTS),
+    "pandas": lambda: pd.DataFrame(FACTS, index=[7, 3, 5]),
+    "categories": lambda: pd.DataFrame(FACTS, columns=["Head", "Relation", "Tail"]).astype("category"),
+    "polars": lambda: pl.DataFrame(FACTS, orient="row"),
+    "lazy": lambda: pl.LazyFrame(FACTS, ["head", "relation", "tail"], orient="row").select(pl.nth(2, 0, 1)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_triples(client, id, form):
+    assert client.upload(id, FORMS[form]()).triples == 3
+    assert client.triples(id) == FACTS
+    client.change(id, add=[("x", "y", "z")], remove=FORMS[form]())
+    assert client.triples(id) == [("x", "y", "z")]
+
+
+def test_a_file_goes_up_and_comes_back(client, id, family_facts, tmp_path):
+    (tmp_path / "a b&c.tsv").write_text(as_tsv(family_facts))
+    made = client.upload(None, str(tmp_path / "a b&c.tsv"), symmetric="sibling_of")
+    assert made.symmetric == ["sibling_of"]
+    client.upload(id, client.save_triples(made.id, tmp_path / "copy.csv"), head="tail", tail=1)
+    assert sorted(client.triples(id)) == sorted(triple[::-1] for triple in family_facts)
+    assert {id, made.id} <= {graph.id for graph in client.graphs()}
+
+
+def test_a_failed_download_leaves_the_old_file(client, tmp_path):
+    (tmp_path / "old.tsv").write_text("kept")
+    with pytest.raises(NotFound):
+        client.save_triples("absent", tmp_path / "old.tsv")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_numbers_become_names(client, id):
+    for rows in ([(1, "r", "b"), ("a", "r", 2)], pd.DataFrame([(1, "r", "b"), ("a", "r", 2)])):
+        client.upload(id, rows)
+        assert client.triples(id) == [("1", "r", "b"), ("a", "r", "2")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([], "no rows"),
+        (("abc", "def", "ghi"), "Row 1 must be a tuple"),
+        ([("a", "r", "b"), ("a", "r")], "Row 2 has 2 names"),
+        ([("a", "r", "b"), ("a", "r", float("nan"))], "Row 2 .* no tail"),
+        ([("a", "r", "b"), (pd.NA, "r", "b")], "Row 2 .* no head"),
+        ([("a", "r", ["b", "c"])], "must be text"),
+        (pd.DataFrame([("a", "r", "b"), ("a", None, "c")]), "Row 2 .* no relation"),
+    ],
+)
+def test_bad_rows_are_refused(client, id, rows, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        client.upload(id, rows)
+
+
+@pytest.mark.parametrize("text", ["..", "a/labels", "a?x=1", "", "{}"])
+def test_what_is_no_id_never_becomes_a_path(wired, text):
+    client, wire = wired()
+    with pytest.raises(InvalidInput, match="not an id"):
+        client.upload(text, FACTS)
+    assert not wire.requests
+
+
+def test_versions_and_deletion(client, id):
+    client.upload(id, FACTS)
+    assert client.change(id, remove=FACTS[:1], if_match=1).version == client.graph(id).version == 2
+    with pytest.raises(PreconditionFailed):
+        client.delete(id, if_match=1)
+    client.delete(id)
+    with pytest.raises(NotFound):
+        client.delete(id)
+
+
+def test_labels_and_pages_of_entities(client, id):
+    client.upload(id, [(f"e{i}", "r", "a&b=c") for i in range(1200)])
+    assert client.label(id, {"e7": "Seven"}).entities == 1
+    assert client.entities(id, "seven")[0].entity == "e7"
+    assert client.label(id, [("a&b=c", "Hub", "x y")]).types == {"x y": 1}
+    assert client.entities(id, "&b=", type="x y")[0].label == "Hub"
+    assert len({each.entity for each in client.entities(id)}) == 1201
+    assert len(client.entities(id, limit=1001)) == 1001
+
+
+def test_weights_go_down_and_up(client, id, tmp_path):
+    copy = client.upload_weights(id, client.save_weights("general", tmp_path / "weights"))
+    assert copy.space == client.model("general").space
+    assert copy in client.models()
+    client.delete_model(id)
+    assert copy not in client.models()
