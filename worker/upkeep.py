@@ -10,18 +10,14 @@ from kgserve.logs import log
 from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
-from kgserve.store.records import JobRecord, now
+from kgserve.store.records import now
 
 _RECOVERY_SECONDS = 4
 
 
 async def keep_up(settings: Settings, store: Store, queue: Queue) -> None:
-    def open_jobs() -> list[JobRecord]:
-        found = (tenant.jobs.find(id) for tenant in store.tenants() for id in tenant.jobs.open_ids())
-        return [job for job in found if job]
-
     async def recover() -> None:
-        await queue.restore(await to_thread(open_jobs))
+        await queue.restore(await to_thread(store.open_jobs))
 
     async def sweep() -> None:
         await to_thread(store.sweep, settings, now())

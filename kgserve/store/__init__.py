@@ -1,17 +1,22 @@
 """The store, a folder or an S3 bucket, which holds everything that cannot be rebuilt."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from kgserve.errors import InvalidInput
+from kgserve.errors import InvalidInput, Unavailable
 from kgserve.ids import from_segments
+from kgserve.logs import log
 from kgserve.settings import Limits
 from kgserve.store.blobs import Blobs
 from kgserve.store.disk import DiskBlobs
+from kgserve.store.records import JobRecord
 from kgserve.store.tenant import ORPHAN_AGE, Tenant
 
 __all__ = ["Store", "Tenant"]
@@ -32,8 +37,27 @@ class Store:
 
     def sweep(self, limits: Limits, now: datetime) -> None:
         for tenant in self.tenants():
-            tenant.sweep(limits, now)
+            # Whole tenants are passed over, as a manifest that cannot be read may name any of their files.
+            with _passing_over(tenant=tenant.name):
+                tenant.sweep(limits, now)
         self.blobs.tidy(now - ORPHAN_AGE)
+
+    def open_jobs(self) -> list[JobRecord]:
+        found = []
+        for tenant in self.tenants():
+            for id in tenant.jobs.open_ids():
+                with _passing_over(tenant=tenant.name, job=id):
+                    found.append(tenant.jobs.find(id))
+        return [job for job in found if job]
+
+
+@contextmanager
+def _passing_over(**what: str) -> Iterator[None]:
+    """One manifest that is damaged, or of a newer format, must not stop the upkeep of all the rest."""
+    try:
+        yield
+    except (Unavailable, ValueError) as error:
+        log("upkeep passed over", level=logging.WARNING, cause=str(error), **what)
 
 
 def _open_blobs(location: str) -> Blobs:

@@ -159,9 +159,13 @@ class Ledgers(Generic[R]):
         return f"{self._prefix}/{to_segment(id)}"
 
 
-def check_match(record: Resource | None, if_match: str | None) -> None:
+def check_match(record: Resource | None, if_match: str | None, *, only_new: bool = False) -> None:
     """Hold a write to its `If-Match` header: `*`, or a list of ETags or version numbers."""
-    if if_match is None or _is_repeat(record):
+    if _is_repeat(record):
+        return
+    if record and only_new:
+        raise PreconditionFailed(f"{record.id!r} exists, and If-None-Match forbids replacing it.")
+    if if_match is None:
         return
     if record is None:
         raise PreconditionFailed(f"If-Match is {if_match[:200]!r}, but there is nothing under this id.")

@@ -1,5 +1,6 @@
 """All that one tenant has in the store, and the rules that span graphs, models and jobs."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -37,7 +38,7 @@ class Tenant:
 
     def delete_graph(self, id: str, *, if_match: str | None) -> GraphRecord:
         graph = self.graphs.delete(id, lambda graph: check_match(graph, if_match))
-        self._delete_unused_models()
+        self._delete_unused(map(self.models.find, {snapshot.model for snapshot in graph.snapshots}))
         return graph
 
     def check_unused(self, model: ModelRecord) -> None:
@@ -52,7 +53,7 @@ class Tenant:
                     )
 
     def sweep(self, limits: Limits, now: datetime) -> None:
-        self._delete_unused_models()
+        self._delete_unused(self.models.all())
         in_use = {key for job in self.jobs.unfinished() for key in job.folder_keys()}
         for ledgers in (self.graphs, self.models):
             for id in ledgers.ids():
@@ -64,8 +65,8 @@ class Tenant:
                 )
         self.jobs.sweep(before=now - timedelta(seconds=limits.keep_jobs_seconds))
 
-    def _delete_unused_models(self) -> None:
-        automatic = [model for model in self.models.all() if model.automatic]
+    def _delete_unused(self, models: Iterable[ModelRecord | None]) -> None:
+        automatic = [model for model in models if model and model.automatic]
         if not automatic:
             return
         # Jobs before graphs, since a job publishes its snapshot before it ends.

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Header, Query, Response
 
 from kgserve.changes import apply_changes
-from kgserve.errors import Conflict, PreconditionFailed, Problem, Unavailable
+from kgserve.errors import Conflict, Problem, Unavailable
 from kgserve.files import check_limits, clean_triples, read_graph, write_graph
 from kgserve.graph import Graph
 from kgserve.store.graphs import deleted
@@ -40,9 +40,7 @@ async def put_graph(
     """Create a graph from a file, or replace its triples."""
 
     def check(current: GraphRecord | None) -> None:
-        check_match(current, if_match)
-        if current and if_none_match:
-            raise PreconditionFailed(f"The graph {id!r} exists, and If-None-Match forbids replacing it.")
+        check_match(current, if_match, only_new=if_none_match is not None)
 
     async with receive_file(call, options.filename) as upload:
         record = await _store(call, id, upload, options, check)

@@ -133,3 +133,17 @@ def test_a_newer_format_is_refused(tenant, tmp_path):
     manifest.write_text(manifest.read_text().replace('"format":1', '"format":99'))
     with pytest.raises(Unavailable, match="newer"):
         tenant.graphs.get("g")
+
+
+@pytest.mark.parametrize("damaged", ["{", '{"format": 99}'])
+def test_an_unreadable_manifest_stops_nobody_elses_upkeep(store, tenant, tmp_path, damaged):
+    other = store.tenant("other")
+    for owner in (tenant, other):
+        put(owner, "b")
+        put(owner, "c")
+    add_job(tenant, "bad")
+    good = add_job(tenant, "good")
+    (tmp_path / "!acme/jobs/open/bad").write_text(damaged)
+    assert store.open_jobs() == [good]
+    store.sweep(Limits(), now() + timedelta(hours=1))
+    assert [len(list(tmp_path.glob(f"{name}/graphs/g/data/*"))) for name in ("!acme", "other")] == [2, 1]
