@@ -33,6 +33,7 @@ class Cluster:
             stack.enter_context(Kgserve("worker", folder / f"worker{i}.log", **settings)) for i in range(2)
         ]
         self.clients = [stack.enter_context(gateway.client()) for gateway in self.gateways]
+        self.jobs = {}
         self.wait_until_ready()
         self.clients[0].put("/kg/steady", content=as_tsv(BASE)).raise_for_status()
         finish(self.clients[0], "/kg/steady/embed")
@@ -73,14 +74,16 @@ class Cluster:
         self.gateways[0].start()
 
     def restart_redis(self, draw):
-        self.redis.kill()
+        with self._jobs_waiting():
+            self.redis.kill()
         self._expect_refusal("POST", "/kg/steady/evaluate")
         time.sleep(1)
         self.redis.start()
 
     def empty_redis(self, draw):
         self.busy_worker()
-        self.redis.flush()
+        with self._jobs_waiting():
+            self.redis.flush()
 
     def freeze_redis(self, draw):
         """For less than a worker's lease, or for more."""
@@ -99,6 +102,18 @@ class Cluster:
             if size != resource.RLIM_INFINITY:
                 self._expect_refusal("PUT", "/kg/steady", content=as_tsv(BASE))
                 time.sleep(0.7)
+
+    @contextmanager
+    def _jobs_waiting(self):
+        """More jobs than workers, so that the queue has some to lose however fast the workers are."""
+        for worker in self.workers:
+            worker.signal(signal.SIGSTOP)
+        for _ in range(len(self.workers) + 1):
+            job = self.clients[0].post("/kg/steady/anomalies?wait=0", json={"k": 1}).raise_for_status().json()
+            self.jobs[job["id"]] = "/kg/steady"
+        yield
+        for worker in self.workers:
+            worker.signal(signal.SIGCONT)
 
     def _expect_refusal(self, method, path, **options):
         reply = self.clients[0].request(method, path, **options)

@@ -121,6 +121,8 @@ class Trial:
         for key in self.unanswered_keys:
             again = api.post(f"{self.grown}/embed?wait=0", headers={"idempotency-key": key})
             self.jobs[again.raise_for_status().json()["id"]] = self.grown
+        self.jobs |= self.cluster.jobs
+        self.cluster.jobs.clear()
         published = []
         for id, graph in self.jobs.items():
             job = api.get(f"/jobs/{id}?wait=120").json()
@@ -134,7 +136,7 @@ class Trial:
         snapshots = [
             snapshot["snapshot"] for snapshot in api.get(f"{self.grown}/snapshots").json()["snapshots"]
         ]
-        assert sorted(snapshots) == sorted(published)
+        assert sorted(snapshots) == sorted(published), "Each job must have published once."
         for snapshot in snapshots:
             _check_vectors(other.get(f"{self.grown}/embeddings?snapshot={snapshot}").json())
 
@@ -142,7 +144,7 @@ class Trial:
         api = self.cluster.clients[0]
         grown = api.get(f"{self.grown}/triples").json()
         names = _whole_pairs(grown["triples"])
-        assert names >= set(self.patches)
+        assert names >= set(self.patches), "A change was lost."
         assert grown["version"] == len(names) + 1
         for name in self.uploads:
             assert set(map(tuple, api.get(f"/kg/{name}/triples").json()["triples"])) == set(pair(name))
@@ -155,7 +157,7 @@ def _whole_pairs(triples):
     """The names that a graph has beyond the base, each of which must have both of its facts."""
     triples = set(map(tuple, triples))
     names = {name for head, _, tail in triples - set(BASE) for name in (head, tail) if name.startswith("n")}
-    assert triples == {*BASE, *(triple for name in names for triple in pair(name))}
+    assert triples == {*BASE, *(triple for name in names for triple in pair(name))}, "Saw half a change."
     return names
 
 

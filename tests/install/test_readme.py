@@ -6,9 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from benchmarks.service_processes import environment
+from tests.comparing import differences
 
 ROOT = Path(__file__).parents[2]
 BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
@@ -24,14 +23,8 @@ def aimed_at(server, code):
 
 
 def shortens(shown, real):
-    """Whether `shown` is `real` with fields left out and figures rounded."""
-    if isinstance(shown, dict):
-        return isinstance(real, dict) and all(
-            key in real and shortens(shown[key], real[key]) for key in shown
-        )
-    if isinstance(shown, list):
-        return isinstance(real, list) and len(real) >= len(shown) and all(map(shortens, shown, real))
-    return real == (pytest.approx(shown, abs=0.02) if isinstance(shown, float) else shown)
+    """Whether `shown` is `real` with parts left out and figures rounded."""
+    return all(path[-1] == "length" for path in differences(shown, real, tolerance=0.02))
 
 
 def objects_in(output):

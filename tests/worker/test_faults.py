@@ -6,9 +6,10 @@ import signal
 import psutil
 import pytest
 
-from benchmarks.service_cluster import FAULTS, STEADY, cluster_in
-from benchmarks.service_faults import Trial
-from benchmarks.service_processes import eventually
+from benchmarks.service_clients import finish
+from benchmarks.service_cluster import BASE, FAULTS, STEADY, cluster_in
+from benchmarks.service_faults import Trial, pair
+from benchmarks.service_processes import as_tsv, eventually
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="sets other processes' limits")
 
@@ -25,6 +26,20 @@ def test_nothing_is_lost(cluster, seed):
     trial.run()
     assert trial.patches
     assert trial.jobs
+
+
+def test_the_checks_notice_a_lost_write_half_a_change_and_a_result_too_many(cluster):
+    trial, api = Trial(cluster, -1), cluster.clients[0]
+    api.put(trial.grown, content=as_tsv(BASE)).raise_for_status()
+    finish(api, f"{trial.grown}/embed")
+    with pytest.raises(AssertionError, match="published"):
+        trial.check_jobs()
+    trial.patches.append("never")
+    with pytest.raises(AssertionError, match="lost"):
+        trial.check_graphs()
+    api.patch(trial.grown, json={"add": pair("never")[:1]}).raise_for_status()
+    with pytest.raises(AssertionError, match="half"):
+        trial.check_graphs()
 
 
 def test_embedded_graphs_answer_while_redis_is_down(cluster):
