@@ -34,7 +34,7 @@ def often(work):
 def call(api, method, path, body=None, *, file=None, **params):
     content = file.read_bytes() if file else None if body is None else orjson.dumps(body)
     response = api.request(method, path, content=content, params=params).raise_for_status()
-    is_json = response.headers.get("content-type") == "application/json"
+    is_json = response.content and response.headers.get("content-type") == "application/json"
     return orjson.loads(response.content) if is_json else response.content
 
 
@@ -118,7 +118,9 @@ def steps(api, client, folder, frame):
         "Search": (partial(get, "/kg/g/entities", q="e1"), partial(client.entities, "g", "e1", limit=100)),
         "All triples": (partial(get, "/kg/g/triples", format="tsv"), partial(client.triples, "g")),
         "Map": (partial(get, "/kg/g/map"),),
-        "Relations, and sample questions": (lambda: (get("/kg/g/relations"), get("/kg/g/questions")),),
+        "Relations, and sample questions": (
+            lambda: (get("/kg/g/relations"), get("/kg/g/questions", entity=head)),
+        ),
         "Six listings and summaries": (
             lambda: [
                 get(path)

@@ -1,10 +1,15 @@
-"""Choosing where torch runs."""
+"""Choosing where torch runs, and on how many threads."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import numba
 import torch
 
 from kgserve.errors import InvalidInput
+
+_TRIPLES_PER_THREAD = 1500
 
 
 def resolve_device(name: str) -> str:
@@ -19,3 +24,20 @@ def resolve_device(name: str) -> str:
     if number >= count:
         raise InvalidInput(f"There is no device {name!r}: torch sees {count} CUDA devices.")
     return f"cuda:{number}"
+
+
+@contextmanager
+def threads_for(triples: int) -> Iterator[None]:
+    """Only as many as the graph keeps busy. Threads wait for each other at every step, the longer on a busy machine."""
+    wanted, for_numba, for_torch = (
+        max(triples // _TRIPLES_PER_THREAD, 1),
+        numba.get_num_threads(),
+        torch.get_num_threads(),
+    )
+    numba.set_num_threads(min(wanted, for_numba))
+    torch.set_num_threads(min(wanted, for_torch))
+    try:
+        yield
+    finally:
+        numba.set_num_threads(for_numba)
+        torch.set_num_threads(for_torch)

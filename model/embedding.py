@@ -8,6 +8,7 @@ from kgserve.arrays import Bools
 from kgserve.graph import Graph
 from kgserve.progress import Progress, portion, silent
 from model.choosing import PREVIOUS, Choice, choose_model
+from model.devices import threads_for
 from model.fitting import LEAST_TO_MEASURE, fit_predictor
 from model.history import History
 from model.indexed import IndexedGraph
@@ -38,6 +39,19 @@ def embed_graph(
     progress: Progress = silent,
 ) -> EmbedSummary:
     """Write a snapshot into `folder`. `model` is a weights file, and `previous` the graph's latest snapshot."""
+    with threads_for(len(graph.triples)):
+        return _embed(graph, folder, options, model, previous, device, progress)
+
+
+def _embed(
+    graph: Graph,
+    folder: Path,
+    options: EmbedOptions,
+    model: Path | None,
+    previous: Path | None,
+    device: str,
+    progress: Progress,
+) -> EmbedSummary:
     progress("choosing a model", 0)
     indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
     history = History.open(previous, indexed) if previous and not model and not options.refit else None

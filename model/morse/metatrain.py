@@ -12,6 +12,7 @@ from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from kgserve.progress import Progress, silent
+from model.devices import threads_for
 from model.indexed import IndexedGraph
 from model.morse.architecture import Architecture
 from model.morse.tasks import Task, hiding_task, ranking_task, training_regions, walk_tasks
@@ -52,7 +53,8 @@ def meta_train(
     """Write the weights that validated best. A run resumed from a checkpoint ends as the whole one would."""
     architecture = Architecture.of(options.preset, decoder=options.decoder, dim=options.dim)
     start = Weights.untrained(architecture, options.seed)
-    weights = train_from(start, sources, options, device, progress, resume, on_checkpoint)
+    with threads_for(sum(len(graph.triples) for graph in sources.values())):
+        weights = train_from(start, sources, options, device, progress, resume, on_checkpoint)
     weights.save(out)
     return weights.card
 
