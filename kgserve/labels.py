@@ -14,6 +14,11 @@ from kgserve.graph import Graph
 from kgserve.names import Names, take
 
 
+def local_name(names: pl.Expr) -> pl.Expr:
+    """The part that people read of a ConceptNet term or an IRI, and any other name whole."""
+    return names.str.replace(r"^/c/[^/]+/([^/]+).*|^\w+://.*[/#]([^/#]+)/?$", "${1}${2}")
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The labels of one kind of name.
@@ -69,16 +74,23 @@ class Labels:
         indexes = np.arange(len(self.names)) if type is None else self.of_type(type)
         if not text:
             return indexes
-        series = [self.names.series] if self.labels is None else [self.names.series, self.labels]
-        lowered = [column.gather(indexes).str.to_lowercase().fill_null("") for column in series]
-        text = text.lower()
-        tests = [
-            (column == text, column.str.starts_with(text), column.str.contains(text, literal=True))
-            for column in lowered
-        ]
-        closeness = np.sum(tests, axis=1).max(axis=0)
-        found = np.flatnonzero(closeness)
-        return indexes[found[np.argsort(-closeness[found], kind="stable")]]
+        texts = pl.DataFrame({"name": self.names.series, "label": self.labels}).cast(pl.String)[indexes]
+        text, each = text.lower(), pl.col(pl.String)
+        found = (
+            texts.lazy()
+            .select(each.str.to_lowercase(), index=indexes)
+            .filter(pl.any_horizontal(each.str.contains(text, literal=True)))
+            .with_columns(local=local_name(pl.col("name")))
+            .sort(
+                *(
+                    pl.any_horizontal(test.fill_null(False))
+                    for test in (each == text, each.str.starts_with(text))
+                ),
+                descending=True,
+                maintain_order=True,
+            )
+        )
+        return found.collect()["index"].to_numpy()
 
     def types_of(self, indexes: Ints) -> list[list[str]]:
         types: list[list[str]] = [[] for _ in indexes]

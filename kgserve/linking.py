@@ -9,14 +9,12 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Ints
-from kgserve.labels import Labels
+from kgserve.labels import Labels, local_name
 
 _LONGEST_MENTION, _MOST_NAMESAKES = 32, 8
 # Scripts without spaces are matched by the character. A trailing sign tells C++ and C# from C.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _WORD = rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#\B)?"
-# The part that is read of a ConceptNet term, and of an IRI.
-_LOCAL_NAME = r"^/c/[^/]+/([^/]+).*|^\w+://.*[/#]([^/#]+)/?$"
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
 _STOP_WORDS = frozenset(
     """a about after again all also am an and another any are aren as at be because been before being both but by
@@ -46,7 +44,7 @@ class Lexicon:
     @classmethod
     def of(cls, entities: Labels, degrees: Ints) -> Self:
         """Of many entities with one phrase, those of the highest degree are linked."""
-        texts = [entities.names.series.str.replace(_LOCAL_NAME, "${1}${2}")]
+        texts = [pl.select(local_name(pl.lit(entities.names.series))).to_series()]
         if entities.labels is not None:
             texts.append(entities.labels)
         order = np.argsort(-degrees, kind="stable").astype(np.int32)

@@ -1,0 +1,18 @@
+"""Compiling or loading the kernels of the answers other than predictions, before the first request needs them."""
+
+from kgserve.labels import LabelledGraph
+from model.predictor import Predictor
+from model.projection import project
+from model.retrieval.multihop import RolePath, answer_query
+from model.sample import sample_snapshot
+from service.answers import Answerer
+from service.schemas.retrieval import SubgraphItem, SubgraphRequest
+from service.subgraphs import retrieve
+
+
+def warm_up_features() -> None:
+    predictor = Predictor(sample_snapshot())
+    answerer = Answerer(predictor, LabelledGraph.align(predictor.graph, None))
+    retrieve(answerer, SubgraphRequest(items=[SubgraphItem(question_text="e0 e2")]))
+    answer_query(predictor, [RolePath(0, [0, 2])], k=10)
+    project(predictor.vectors)
