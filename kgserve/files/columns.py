@@ -64,7 +64,7 @@ def check_order(layout: Layout, triples: pl.DataFrame) -> None:
     heads, middle, tails = (set(sample[column].unique()) for column in ("head", "relation", "tail"))
     many = len(sample) >= _ENOUGH_ROWS
     # Numbered relations coincide with numbered entities by chance.
-    telling = many or not all(map(_NUMBER.fullmatch, middle))
+    telling = many or not all(map(_NUMBER.fullmatch, middle)) or any("." in name for name in tails)
     for position, suspect, other in ((1, heads, tails), (3, tails, heads)):
         shared = len(middle & other)
         linked = shared >= max(2, len(middle) / 4, len(other) / 4) and suspect.isdisjoint(middle | other)
@@ -114,16 +114,40 @@ def _without_header(layout: Layout, choice: Choice, header: bool | None) -> Layo
             )
         layout.table.skipped["title"] += titles
         return replace(layout, above=layout.above + layout.rows[:titles], rows=layout.rows[titles:])
+    if header is None and _only_numbers_columns(first, below):
+        layout.table.skipped["header"] += 1
+        return replace(layout, above=[*layout.above, first], rows=below)
+    if not any(choice) and all(map(_is_tuple, layout.rows)):
+        raise unsure(
+            layout, "Each row stands in brackets, which would become part of its names. Remove them."
+        )
     if header is None and len(first.cells) == layout.width and _stands_out(first, below, chosen=any(choice)):
         if not any(choice):
             raise unsure(
                 layout,
                 f"{layout.table.unit} {first.line} looks like a header, but its names are not known. "
-                "If it is a triple, pass header=false.",
+                "Pass header=true, or header=false if it is a triple.",
             )
         layout.table.skipped["header"] += 1
         return replace(layout, names=first.cells, above=[*layout.above, first], rows=below)
     return layout
+
+
+def _only_numbers_columns(first: Row, below: list[Row]) -> bool:
+    """Data frames without names are saved with a header such as 0, 1, 2 or V1, V2, V3."""
+    stem = first.cells[0][:-1]
+    counted = ([f"{stem}{start + i}" for i in range(len(first.cells))] for start in (0, 1))
+    if len(first.cells) < 3 or list(first.cells) not in counted or not below:
+        return False
+    return not any("".join(row.cells[1:2]).removeprefix(stem).isdecimal() for row in below)
+
+
+def _is_tuple(row: Row) -> bool:
+    first, last = row.cells[0], row.cells[-1].rstrip(",.")
+    return any(
+        first[:1] == opens and closes not in first and last[-1:] == closes
+        for opens, closes in zip("([", ")]", strict=True)
+    )
 
 
 def _stands_out(first: Row, below: list[Row], *, chosen: bool) -> bool:

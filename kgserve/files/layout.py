@@ -1,5 +1,6 @@
 """Where a table starts, and what its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from kgserve.files.table import Row, Table, cell, has_text
 from kgserve.limits import FileLimits, enforce
 
 _MAX_TITLE_ROWS = 20
+# What Markdown and database shells put under a header.
+_RULE = re.compile(r"(:?[-=+]{2,}:?)?")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Layout:
                 data = kept.filter(~comment)
             if start:
                 table.skipped["blank"] += len(batch.filter(pl.col("line") <= start).filter(~has_text(batch)))
+            data = self._without_headers(data)
             rows += len(data)
             enforce(limits, "max_triples", rows, "rows")
             if data.is_empty():
@@ -80,6 +84,27 @@ class Layout:
             yield data
         if not rows:
             raise InvalidInput("The file has no rows but comments.")
+
+    def _without_headers(self, data: pl.DataFrame) -> pl.DataFrame:
+        """Files that were joined end to end each bring their header, and perhaps a byte-order mark."""
+        if self.names is None or self.table.names is not None:
+            return data
+        words = [name.lower() for name in self.names]
+        texts = [
+            cell(data, i).str.strip_chars('\ufeff"').str.to_lowercase().fill_null("")
+            for i in range(len(words))
+        ]
+        # One column is a quick test for nearly all rows.
+        suspects = data.filter(texts[-1].is_in(words)).select("line", cells=pl.concat_list(texts))
+        repeats = suspects.filter(pl.col("cells").list.sort() == sorted(words))
+        same = repeats.filter(pl.col("cells") == words)["line"]
+        if len(same) < len(repeats) and len(words) > 2:
+            line = repeats.filter(pl.col("cells") != words)["line"][0]
+            raise InvalidInput(
+                f"{self.table.unit} {line} is a second header, with the columns in another order."
+            )
+        self.table.skipped["header"] += len(same)
+        return data.filter(~pl.col("line").is_in(same.implode())) if len(same) else data
 
 
 def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, list[Row]], bool]) -> Layout:
@@ -99,8 +124,9 @@ def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, lis
     for i in range(max(comments - 1, 0), min(comments + _MAX_TITLE_ROWS, len(rows))):
         full = i >= comments and sum(map(bool, rows[i].cells)) >= min(width, 3)
         if (header and full) or (header is not False and is_header(rows[i], rows[i + 1 :])):
-            table.skipped.update(comment=min(comments, i), title=max(i - comments, 0), header=1)
-            return _with_data(Layout(table, rows[i].cells, rows[: i + 1], rows[i + 1 :], len(rows[i].cells)))
+            end = i + 1 + any(all(map(_RULE.fullmatch, row.cells)) for row in rows[i + 1 : i + 2])
+            table.skipped.update(comment=min(comments, i), title=max(i - comments, 0), header=end - i)
+            return _with_data(Layout(table, rows[i].cells, rows[:end], rows[end:], len(rows[i].cells)))
         if full:
             break
     table.skipped.update(comment=comments)

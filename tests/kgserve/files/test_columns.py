@@ -119,3 +119,35 @@ def test_relation_is_found_below_many_rows_of_nodes(triples):
 def test_relation_that_only_late_rows_have_is_not_dropped(triples):
     with pytest.raises(InvalidInput, match="Line 2002 has a relation"):
         triples("source,target,label\n" + "a,b,\n" * 2000 + "a,c,knows\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "head,relation,tail\na,r,b\nhead,relation,tail\nb,r,head\n",
+        '\ufeff"head","relation","tail"\na,r,b\n\ufeff"Head","Relation","Tail"\nb,r,head\n',
+        "| head | relation | tail |\n|:---|:---:|---|\n| a | r | b |\n| b | r | head |\n",
+        "head,relation,tail\n----,--------,----\na,r,b\nb,r,head\n",
+        "0,1,2\na,r,b\nb,r,head\n",
+        '"V1","V2","V3"\na,r,b\nb,r,head\n',
+    ],
+)
+def test_what_tools_write_around_the_rows_is_no_triple(triples, content):
+    assert triples(content) == {("a", "r", "b"), ("b", "r", "head")}
+
+
+def test_numbered_names_are_no_header(triples):
+    assert len(triples("0,1,2\n3,1,4\n")) == len(triples("v1,v2\nv3,hub\n")) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("head,relation,tail\na,r,b\ntail,relation,head\nc,r,b\n", "Line 3 is a second header"),
+        ("(a, r, b)\n(b, r, c)\n", "in brackets"),
+        ("1 2 0.5\n2 3 0.7\n3 4 1.0\n4 5 0.2\n", "weight"),
+    ],
+)
+def test_rows_that_would_be_misread_are_refused(triples, content, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        triples(content)
