@@ -30,7 +30,9 @@ _SPELLINGS = {
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """A parameter that is a dataclass stands for its fields, so that commands share their options."""
     own = signature(function).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
     members = {name: signature(group).parameters for name, group in groups.items()}
 
     @wraps(function)

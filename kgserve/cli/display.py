@@ -6,7 +6,7 @@ from typing import Any, Self
 import orjson
 import typer
 from rich.box import SIMPLE_HEAD
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
@@ -109,9 +109,10 @@ class Display:
         }
         titles = [*_PARTS, "probability", "sources"]
         best = [[link[title] for title in titles] for link in result["links"][:_ADDITIONS_SHOWN]]
-        self._show(result, _fields(fields), *(["", _table(titles, best)] if best else []))
+        additions = (Text(), _table(titles, best)) if best else ()
+        self._show(result, _fields(fields), *additions)
 
-    def _show(self, result: Result, *parts: Table | str) -> None:
+    def _show(self, result: Result, *parts: RenderableType) -> None:
         self._hide_bar()
         if self._json:
             typer.echo(orjson.dumps(result))

@@ -14,6 +14,7 @@ from model.hashing import hash_names, random_signs
 
 TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WIDTH, _TEXTS_AT_ONCE = 128, 128
+_MISSING = r"(?i)^(#?n/?a|nan|null|none|[-?])$"
 
 
 def encode_attributes(table: Graph, entity_of: Ints, num_entities: int) -> Floats:
@@ -22,13 +23,17 @@ def encode_attributes(table: Graph, entity_of: Ints, num_entities: int) -> Float
     An attribute whose values are all numbers is standardised, and each value of any other is a category.
     Every such column has a random direction, so the width does not grow with the categories.
     """
-    number = pl.col("tail").cast(pl.Float64, strict=False)
-    numeric = number.is_finite().fill_null(False).all().over("relation")
-    standard = ((number - number.mean()) / (number.std(ddof=0) + 1e-12)).over("relation")
-    cells = table.to_frame().select(
-        entity=entity_of[table.triples[:, 0]],
-        column=pl.col("relation") + pl.when(numeric).then(pl.lit("")).otherwise("\t" + pl.col("tail")),
-        value=pl.when(numeric).then(standard).otherwise(1.0),
+    number, missing = pl.col("number"), pl.col("tail").str.contains(_MISSING)
+    numeric = (number.is_finite().fill_null(False) | missing).all().over("relation")
+    standard = ((number - number.mean()) / (number.std(ddof=0) + 1e-12)).over("relation").fill_null(0)
+    cells = (
+        table.to_frame()
+        .with_columns(number=_as_number(pl.col("tail")).fill_nan(None))
+        .select(
+            entity=entity_of[table.triples[:, 0]],
+            column=pl.col("relation") + pl.when(numeric).then(pl.lit("")).otherwise("\t" + pl.col("tail")),
+            value=pl.when(numeric).then(standard).otherwise(1.0),
+        )
     )
     cells = cells.filter(pl.col("entity") >= 0)
     if cells.is_empty():
@@ -40,6 +45,13 @@ def encode_attributes(table: Graph, entity_of: Ints, num_entities: int) -> Float
     matrix = coo_array((cells["value"].to_numpy(), places), shape=(num_entities, len(columns)))
     features: Floats = (matrix @ random_signs(hash_names(columns), _WIDTH)).astype(np.float32)
     return features
+
+
+def _as_number(text: pl.Expr) -> pl.Expr:
+    """A comma marks thousands if it can in every value of the attribute, and else decimals."""
+    thousands = (~text.str.contains(",") | text.str.contains(r"^-?\d{1,3}(,\d{3})+(\.\d*)?$")).all()
+    mark = pl.when(thousands.over("relation")).then(pl.lit("")).otherwise(pl.lit("."))
+    return text.str.split(",").list.join(mark).cast(pl.Float64, strict=False)
 
 
 def readable(names: pl.Series) -> pl.Series:

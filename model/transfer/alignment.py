@@ -12,9 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from kgserve.arrays import Bools, Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import COLUMNS, Graph, canonical
+from kgserve.replies.transfer import AlignmentReport, Conflicts
 from model.hashing import hash_names
 from model.indexed import IndexedGraph
-from model.transfer.results import AlignmentReport, Conflicts
 
 TARGET = 0
 _NO_GRAPH = -1

@@ -31,6 +31,8 @@ FOLDS = WHOLE = 10
 _OVER_CHANCE, _LEAST_EXPLAINED = 1.5, 0.1
 # With fewer facts among the target's entities, a good source may well share none with it.
 _ENOUGH_TO_TELL = 20
+# Each of a pair's facts makes a rule with each of its paths, so only this many of them are learnt from.
+_LESSONS_PER_PAIR = 32
 _UNSTATED = -1
 
 
@@ -95,7 +97,8 @@ def find_candidates(world: World, generator: np.random.Generator, progress: Prog
     rows = np.arange(len(target.triples))
     folds = (generator.permutation(rows) % FOLDS)[np.minimum(rows, target.mirror_rows)]
     facts = pl.from_numpy(target.triples, schema=list(COLUMNS), orient="row")
-    scope = Scope(facts, np.arange(target.num_entities) < len(world.members[TARGET]), world.eligible)
+    lessons = facts.filter(pl.int_range(pl.len()).over(PAIR) < _LESSONS_PER_PAIR)
+    scope = Scope(lessons, np.arange(target.num_entities) < len(world.members[TARGET]), world.eligible)
     gains, all_firings = np.zeros(len(world.graphs)), []
     all_rules: list[pl.DataFrame] = []
     for graph, indexed in enumerate(world.indexed):

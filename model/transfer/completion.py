@@ -12,7 +12,9 @@ from kgserve.files import write_vectors
 from kgserve.graph import Graph
 from kgserve.links import Row
 from kgserve.progress import Progress, portion, silent
+from kgserve.replies.transfer import SourceReport, TransferSummary
 from model.bundled import GENERAL, bundled_models
+from model.devices import threads_for
 from model.morse.weights import Weights
 from model.msgt.features import encode_attributes, encode_text, readable
 from model.transfer.alignment import TARGET, Alignment, World, align
@@ -20,7 +22,6 @@ from model.transfer.deciding import decide
 from model.transfer.evidence import describe_additions, find_reasons, merge_labels
 from model.transfer.msgt_opinion import Msgt, Vectors
 from model.transfer.options import TransferOptions, check_size
-from model.transfer.results import SourceReport, TransferSummary
 from model.transfer.selection import Selection
 
 _NOTES = {
@@ -63,7 +64,8 @@ def transfer(
 
     `model` is the MorsE weights file for MSGT-GNN's features, and `features` has names, attributes and values.
     """
-    check_size(len(graphs) - 1, sum(len(graph.triples) for graph in graphs.values()))
+    triples = sum(len(graph.triples) for graph in graphs.values())
+    check_size(len(graphs) - 1, triples)
     progress("aligning", 0)
     weights = Weights.load(model or bundled_models()[GENERAL])
     by_name = not alignments if options.align_by_name is None else options.align_by_name
@@ -73,17 +75,19 @@ def transfer(
     if options.text:
         extra.append(_texts(world, merged, device, portion(progress, 0, 0.05)))
 
-    selection = Selection(world, options.seed, portion(progress, 0.05, 0.45))
-    msgt = Msgt(
-        selection.candidates,
-        selection.trial.view,
-        weights,
-        extra=extra,
-        seed=options.seed,
-        device=device,
-        progress=portion(progress, 0.45, 0.75),
-    )
-    scores = final_scores(selection, msgt, options, portion(progress, 0.75, 0.95))
+    with threads_for(triples):
+        selection = Selection(world, options.seed, portion(progress, 0.05, 0.45))
+        msgt = Msgt(
+            selection.candidates,
+            selection.trial.view,
+            weights,
+            extra=extra,
+            seed=options.seed,
+            device=device,
+            progress=portion(progress, 0.45, 0.75),
+        )
+        scores = final_scores(selection, msgt, options, portion(progress, 0.75, 0.95))
+        vectors = msgt.embed(selection.facts(selection.final))
     decision = decide(selection, scores, options)
 
     progress("explaining", 0.95)
@@ -99,7 +103,6 @@ def transfer(
         conflicts=world.conflicts,
         estimate=decision.estimate,
     )
-    vectors = msgt.embed(selection.facts(selection.final))
     links = describe_additions(world, decision, reasons, merged)
     return Completion(output, merged, links, summary, _in_order(world, vectors, output), vectors.diagonals)
 

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from kgserve.arrays import Bools, Floats, Ints
+from kgserve.replies.transfer import Estimate
 from model.results import Links
 from model.transfer.alignment import TARGET, World
 from model.transfer.maturity import DEFAULT_MATURITY, best_cut, expected_f1, probabilities
 from model.transfer.options import TransferOptions
-from model.transfer.results import Estimate
 from model.transfer.selection import Selection
 
 # Until the hold-out says otherwise, this share of a source's facts among the target's entities is taken to hold.

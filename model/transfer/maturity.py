@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgserve.arrays import Bools, Floats, Ints
+from kgserve.arrays import Bools, Floats
 from model.transfer.candidates import FOLDS
 
 DEFAULT_MATURITY = 0.5
@@ -28,7 +28,7 @@ class HoldOut:
     weight: Floats
     copies: Bools
 
-    def counts(self, chosen: Bools | Ints) -> tuple[float, float]:
+    def counts(self, chosen: Bools) -> tuple[float, float]:
         """How many such candidates the whole target states, and how many it does not."""
         weight, hidden = self.weight[chosen], self.hidden[chosen]
         return float(weight[hidden].sum()), float(weight[~hidden].sum() / FOLDS)
@@ -39,7 +39,9 @@ class HoldOut:
             return None
         order = np.argsort(-self.scores, kind="stable")
         wanted = max(_LEAST_SUREST, _SUREST_SHARE * self.hidden.sum())
-        stated, unstated = self.counts(order[: np.searchsorted(np.cumsum(self.hidden[order]), wanted) + 1])
+        last = order[np.searchsorted(np.cumsum(self.hidden[order]), wanted)]
+        # Ties are all counted, or their order would favour the target's own entities.
+        stated, unstated = self.counts(self.scores >= self.scores[last])
         rate = stated / (stated + unstated)
         estimate = min((rate + np.sqrt(rate * (1 - rate) / (stated + unstated))) / _SUREST, 1)
         return float(estimate) if estimate > DEFAULT_MATURITY else None

@@ -21,7 +21,7 @@ _LEAST_PATHS, _PATHS_PER_FACT = 400_000, 4
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """`facts`: the target's `head`, `relation` and `tail`. `present` and `eligible`: `[num_entities]`."""
+    """`facts`: the target's, from which rules are sought. `present` and `eligible`: `[num_entities]`."""
 
     facts: pl.DataFrame
     present: Bools

@@ -49,3 +49,12 @@ def test_translations_are_encoded_alike():
     names = pl.Series(["http://dbpedia.org/resource/United_Kingdom", "イギリス", "violín"])
     english, japanese, other = encode_text(readable(names))
     assert english @ japanese > english @ other + 0.3
+
+
+@pytest.mark.parametrize(
+    "values", [("1,5", "2", "2,5"), ("900", "1,900", "2,900.0"), ("1", "N/A", "3"), ("1", "nan", "3")]
+)
+def test_numbers_may_be_written_as_spreadsheets_do(tmp_path, values):
+    expected = encoded(tmp_path, "name;size\na;1\nb;2\nc;3\n")
+    read = encoded(tmp_path, "name;size\na;{}\nb;{}\nc;{}\n".format(*values))
+    np.testing.assert_allclose(read / np.abs(read).max(), expected / np.abs(expected).max(), atol=1e-6)

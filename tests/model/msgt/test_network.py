@@ -6,6 +6,7 @@ import torch
 
 from kgserve.graph import canonical
 from model.msgt.network import MSGT, Graphs
+from model.msgt.training import Episode, train
 
 DIM = 8
 ENTITIES = [np.array([0, 1, 2, 3, 4]), np.array([1, 2, 3, 9]), np.array([2, 3, 7, 8, 9, 10])]
@@ -61,3 +62,17 @@ def test_the_decoder_is_an_inner_product_or_distmult(num_relations):
     diagonal = network.diagonals.normal_()[-1] if num_relations > 1 else torch.ones(DIM)
     score = network.decode(nodes, torch.tensor([[1, num_relations - 1, 4]]))
     torch.testing.assert_close(score[0], nodes[1] @ diagonal.diag() @ nodes[4])
+
+
+@pytest.mark.parametrize("num_relations", [1, 3])
+def test_training_ranks_facts_above_other_pairs(num_relations, device):
+    ring = np.array([(node, node % num_relations, (node + 1) % 20) for node in range(20)])
+    others = (ring + np.array([0, 0, 7])) % 20
+    graphs = Graphs([ring, ring], [np.arange(20)] * 2, num_relations, device)
+    features = torch.eye(20, device=device).repeat(2, 1)
+    network = train([Episode(graphs, features, graphs.triples, others)], num_relations)
+    true, false = (
+        network.decode(network(graphs, features), torch.tensor(each, device=device))
+        for each in (ring, others)
+    )
+    assert true.min() > false.max()

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.transfer_sample import company, f1, young
 from kgserve.graph import Graph
+from kgserve.progress import silent
 from model.transfer.alignment import Alignment, align
 from model.transfer.candidates import FOLDS, WHOLE, find_candidates, view
 from model.transfer.completion import transfer
@@ -16,11 +17,20 @@ TRUTH, SOURCE = company()
 TARGET = young(TRUTH)
 
 
-def run(target=TARGET, alignments=(), symmetric=(), labels=None, maturity=0.4, options=None, **sources):
+def run(
+    target=TARGET,
+    alignments=(),
+    symmetric=(),
+    labels=None,
+    maturity=0.4,
+    options=None,
+    device="cpu",
+    **sources,
+):
     graphs = {"target": Graph.from_triples(target, symmetric=symmetric)}
     graphs |= {id: Graph.from_triples(triples) for id, triples in sources.items()}
     chosen = TransferOptions(maturity=maturity, **options or {})
-    return transfer(graphs, alignments, options=chosen, labels=labels or {})
+    return transfer(graphs, alignments, options=chosen, labels=labels or {}, device=device)
 
 
 def facts(done):
@@ -111,9 +121,27 @@ def test_an_unknown_maturity_does_no_harm(maturity, origin):
     assert f1(facts(done), TRUTH) >= f1(target, TRUTH)
 
 
-def test_msgt_alone_scores_true_candidates_higher():
+def test_rules_grow_in_line_with_the_relations_that_join_one_pair():
+    def firings(relations):
+        facts = [(f"a{pair}", f"r{each}", f"b{pair}") for pair in range(4) for each in range(relations)]
+        graphs = {"target": Graph.from_triples(young(facts)), "source": Graph.from_triples(facts)}
+        return len(find_candidates(align(graphs, [], by_name=True), np.random.default_rng(0), silent).firings)
+
+    assert firings(400) < 5 * firings(100)
+
+
+def test_equal_scores_do_not_make_a_young_target_look_complete():
+    hub = [("hub", "has", f"leaf{i}") for i in range(600)]
+    done = run(hub[:300], maturity=None, source=hub)
+    assert done.summary.estimate.maturity < 0.7
+    assert set(facts(done)) == set(hub)
+
+
+def test_msgt_alone_scores_true_candidates_higher(device):
     strangers = [(f"p{i}", "lives_in", f"abroad{i % 5}") for i in range(150)]
-    links = run(options={"method": "msgt", "min_probability": 0}, source=SOURCE + strangers).links
+    links = run(
+        options={"method": "msgt", "min_probability": 0}, device=device, source=SOURCE + strangers
+    ).links
     true = [(link["head"], link["relation"], link["tail"]) in TRUTH for link in links]
     assert np.mean(true[: len(true) // 4]) > np.mean(true) + 0.1
 
