@@ -39,14 +39,14 @@ def listed(names: Iterable[str] | None) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def triples_of(rows: Rows) -> list[Any]:
+def triples_of(rows: Any) -> list[Any]:
     """A frame's triples are its columns `head`, `relation` and `tail`, or three that have no names."""
     if isinstance(rows, np.ndarray):
         return list(rows.tolist() if rows.dtype == object else rows.astype(str).tolist())
     if not is_frame(rows):
-        rows = rows if isinstance(rows, list) else list(rows)  # type: ignore[arg-type]
+        rows = list(rows)
         if not rows or not isinstance(rows[0], Mapping):
-            return rows
+            return list(rows)
     table = _arrow(rows, GRAPH)
     names = {name.strip().lower(): name for name in table.column_names}
     if not names.keys() >= set(TRIPLE):
