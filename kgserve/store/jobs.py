@@ -13,6 +13,8 @@ from kgserve.ids import from_segments, new_id, to_segment
 from kgserve.store.blobs import Blobs
 from kgserve.store.records import JobRecord, KeyedRequest, Outcome, decode, encode
 
+_PUBLISH = b"publish"
+
 
 class Stopped(Conflict):
     """The job was cancelled or ended elsewhere, so this attempt must leave no trace."""
@@ -80,15 +82,18 @@ class Jobs:
 
     def commit(self, id: str) -> None:
         """Win the right to publish a job's results, after which it cannot be stopped, or raise `Stopped`."""
-        if not self._decide(id, b"publish") or self.get(id).outcome:
+        if self._decide(id, _PUBLISH) != _PUBLISH or self.get(id).outcome:
             raise Stopped(f"The job {id!r} has ended.")
 
     def stop(self, job: JobRecord, outcome: Outcome) -> JobRecord:
         """End a job before its time, unless it is already publishing."""
-        return self.end(job, outcome) if self._decide(job.id, b"stop") else job
+        return job if self._decide(job.id, encode(outcome)) == _PUBLISH else self.end(job, outcome)
 
     def end(self, job: JobRecord, outcome: Outcome) -> JobRecord:
         """Record the outcome if it is the first, and return the job as it has ended."""
+        # Whoever stopped the job knows why, but may not have got this far.
+        if (verdict := self._blobs.read(self._verdict_key(job.id))) and verdict != _PUBLISH:
+            outcome = Outcome.model_validate(decode(verdict))
         ended = job.changed(outcome=outcome)
         if not self._blobs.create(self._key("ended", job.id), encode(ended)):
             ended = self.get(job.id)
@@ -121,9 +126,13 @@ class Jobs:
                 if written < before:
                     self._blobs.remove(f"{self._prefix}/{part}/{name}")
 
-    def _decide(self, id: str, verdict: bytes) -> bool:
-        key = f"{self._key('work', id)}/verdict"
-        return self._blobs.create(key, verdict) or self._blobs.read(key) == verdict
+    def _decide(self, id: str, verdict: bytes) -> bytes | None:
+        """The first verdict on a job: to publish, or the outcome to stop with."""
+        key = self._verdict_key(id)
+        return verdict if self._blobs.create(key, verdict) else self._blobs.read(key)
+
+    def _verdict_key(self, id: str) -> str:
+        return f"{self._key('work', id)}/verdict"
 
     def _key(self, part: str, id: str) -> str:
         return f"{self._prefix}/{part}/{to_segment(id)}"

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from kgserve.errors import NotFound, Unavailable
+from kgserve.errors import NotFound, Problem, Unavailable
 from kgserve.graph import Graph
 from kgserve.settings import Limits
 from kgserve.store import Store
@@ -147,3 +147,16 @@ def test_an_unreadable_manifest_stops_nobody_elses_upkeep(store, tenant, tmp_pat
     assert store.open_jobs() == [good]
     store.sweep(Limits(), now() + timedelta(hours=1))
     assert [len(list(tmp_path.glob(f"{name}/graphs/g/data/*"))) for name in ("!acme", "other")] == [2, 1]
+
+
+def test_a_stop_that_broke_off_halfway_still_gives_its_cause(tenant, monkeypatch):
+    job, late = (
+        add_job(tenant, "j"),
+        Outcome(status="failed", error=Problem(code="deadline", message="Late.")),
+    )
+    with monkeypatch.context() as halfway:
+        halfway.setattr(tenant.jobs, "end", lambda job, outcome: job)
+        tenant.jobs.stop(job, late)
+    with pytest.raises(Stopped):
+        tenant.jobs.commit(job.id)
+    assert tenant.jobs.end(job, Outcome(status="cancelled")).outcome == late
