@@ -54,13 +54,15 @@ def subgraphs(client, corpus):
         for question in questions
         for choice in question["choices"]
     ]
+    client.subgraphs("conceptnet", items[:5])  # the first call indexes the names
     header("Subgraphs from text", "Mean nodes", "Mean edges", "A second", "One question's five, ms")
     for hops in (4, 3, 2):
+        start = time.perf_counter()
         found = client.subgraphs("conceptnet", items, hops=hops)
-        seconds = median_seconds(lambda hops=hops: client.subgraphs("conceptnet", items, hops=hops), 3)
-        fives = (items[start : start + 5] for start in range(0, len(items), 5))
+        seconds = time.perf_counter() - start
+        fives = (items[first : first + 5] for first in range(0, len(items), 5))
         each = median_seconds(
-            lambda hops=hops, fives=fives: client.subgraphs("conceptnet", next(fives), hops=hops), 300
+            lambda hops=hops, fives=fives: client.subgraphs("conceptnet", next(fives), hops=hops), 100
         )
         sizes = np.mean([(len(one.entities), len(one.edge_type)) for one in found], axis=0)
         row(
