@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from kgserve.arrays import Floats, Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
+from kgserve.labels import local_name
 from kgserve.progress import Progress, silent
 from model.hashing import hash_names, random_signs
 
@@ -56,7 +57,7 @@ def _as_number(text: pl.Expr) -> pl.Expr:
 
 def readable(names: pl.Series) -> pl.Series:
     """The last part of an IRI, with spaces for underscores."""
-    return names.str.replace(r"^\w+://.*[/#](.)", "$1").str.replace_all("_", " ", literal=True)
+    return pl.select(local_name(pl.lit(names))).to_series().str.replace_all("_", " ", literal=True)
 
 
 def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = silent) -> Floats:
