@@ -4,10 +4,12 @@ import random
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import torch
 
 from benchmarks.common import header, median_seconds, parse_arguments, row
@@ -19,6 +21,8 @@ from kgserve.limits import DEFAULT_LIMITS
 from kgserve.packing import unpack
 from model.adjacency import build_adjacency
 from model.bundled import bundled_models
+from model.hashing import hash_names
+from model.morse.batches import embed_batch
 from model.morse.weights import Weights
 from service.batches import GraphBatch
 
@@ -54,32 +58,42 @@ def cut_graphs(graph):
     return pieces
 
 
-def embed_on_dgl(graphs, served):
-    """The peer has the easier task: no HTTP, names indexed beforehand, and no identity part."""
-    weights, parts = Weights.load(bundled_models()[MODEL]), []
+def cpu_seconds():
+    """Of this process and all that it has started."""
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def report(name, embed, repeats):
+    results, before = embed(), cpu_seconds()
+    seconds = median_seconds(embed, repeats)
+    row(name, round(GRAPHS / seconds), (cpu_seconds() - before) / (repeats + 1))
+    return results
+
+
+def embed_in_process(graphs, served):
+    """The forward pass alone, with names indexed beforehand. DGL leaves out the identity part."""
+    weights, ours, peers = Weights.load(bundled_models()[MODEL]), [], []
     for start in range(0, len(graphs), 100):
-        batch = GraphBatch.of(
-            [list(map(list, graph)) for graph in graphs[start : start + 100]], DEFAULT_LIMITS
-        )
-        network = DglMorsE(weights.for_relations(batch.relations.to_list()))
-        parts.append((network, batch.triples, len(batch.node_entity)))
-    for presorted in (False, True):
-
-        @torch.inference_mode()
-        def embed(presorted=presorted):
-            return [network(triples, nodes, presorted=presorted) for network, triples, nodes in parts]
-
-        first = embed()[0].numpy()[: len(served)]
+        batch = GraphBatch.of([list(map(list, each)) for each in graphs[start : start + 100]], DEFAULT_LIMITS)
+        own, hashes = weights.for_relations(batch.relations.to_list()), hash_names(batch.entities)
+        ours.append(partial(embed_batch, own, batch.triples, hashes[batch.node_entity], batch.node_start))
+        peers.append(partial(DglMorsE(own), batch.triples, len(batch.node_entity)))
+    for name, passes in {
+        "ours": ours,
+        "DGL": peers,
+        "DGL, edges sorted by type": [partial(peer, presorted=True) for peer in peers],
+    }.items():
+        with torch.inference_mode():
+            results = report(
+                f"forward pass alone: {name}", lambda passes=passes: [run() for run in passes], 2
+            )
+        first = np.asarray(results[0])[: len(served)]
         np.testing.assert_allclose(first, served[:, : first.shape[1]], atol=1e-3)
-        name = f"the structure part on DGL, in process{', edges sorted by type' * presorted}"
-        row(name, round(len(graphs) / median_seconds(embed, 2)))
 
 
 def embed_through(client, graphs, queue):
-    results = client.embed_graphs(MODEL, graphs)
-    seconds = median_seconds(lambda: client.embed_graphs(MODEL, graphs), 5)
-    row(f"`embed_graphs`, {queue}", round(len(graphs) / seconds))
-    return results
+    return report(f"`embed_graphs`, {queue}", lambda: client.embed_graphs(MODEL, graphs), 5)
 
 
 def fetch_vectors(client, server, graphs, folder):
@@ -123,9 +137,13 @@ def main():
             fetch_vectors(client, server, graphs, folder)
         if {"embed", "redis"} & set(parts):
             entities = np.mean([len({name for h, _, t in graph for name in (h, t)}) for graph in graphs])
-            header(f"{GRAPHS:,} graphs of {TRIPLES} triples and {entities:.0f} entities", "Graphs a second")
+            header(
+                f"{GRAPHS:,} graphs of {TRIPLES} triples and {entities:.0f} entities",
+                "Graphs a second",
+                "CPU seconds",
+            )
         if "embed" in parts:
-            embed_on_dgl(graphs, embed_through(client, graphs, "queue in the process")[0].vectors)
+            embed_in_process(graphs, embed_through(client, graphs, "queue in the process")[0].vectors)
         if "redis" in parts:
             stack.close()
             redis = stack.enter_context(Redis(folder / "redis.log")).url
