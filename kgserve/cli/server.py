@@ -19,6 +19,7 @@ from model.predictor import warm_up
 from service.access import Access
 from service.app import create_app
 from service.gateway import Gateway
+from service.warming import warm_up_features
 from worker.main import Worker
 
 
@@ -74,6 +75,7 @@ async def _work(worker: Worker, warming: asyncio.Task[None], stop: asyncio.Event
 
 async def _become_ready(gateway: Gateway, worker: Worker | None, warming: asyncio.Task[None]) -> None:
     await asyncio.wait([warming])
+    await asyncio.to_thread(warm_up_features)
     if worker and not await asyncio.to_thread(_has_data, gateway.store):
         # With nothing to answer from, a server is of no use until it can run a job.
         await worker.wait_until_warm()
