@@ -10,7 +10,7 @@ RUN apt-get update \
 
 # The default build of torch on PyPI runs on CUDA and on the CPU, so one image serves every role.
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY kgserve kgserve
 COPY model model
 COPY service service

@@ -38,7 +38,7 @@ class Store:
     def sweep(self, limits: Limits, now: datetime) -> None:
         for tenant in self.tenants():
             # Whole tenants are passed over, as a manifest that cannot be read may name any of their files.
-            with _passing_over(tenant=tenant.name):
+            with _passing_over(tenant):
                 tenant.sweep(limits, now)
         self.blobs.tidy(now - ORPHAN_AGE)
 
@@ -46,18 +46,18 @@ class Store:
         found = []
         for tenant in self.tenants():
             for id in tenant.jobs.open_ids():
-                with _passing_over(tenant=tenant.name, job=id):
+                with _passing_over(tenant, id):
                     found.append(tenant.jobs.find(id))
         return [job for job in found if job]
 
 
 @contextmanager
-def _passing_over(**what: str) -> Iterator[None]:
+def _passing_over(tenant: Tenant, job: str | None = None) -> Iterator[None]:
     """One manifest that is damaged, or of a newer format, must not stop the upkeep of all the rest."""
     try:
         yield
     except (Unavailable, ValueError) as error:
-        log("upkeep passed over", level=logging.WARNING, cause=str(error), **what)
+        log("upkeep passed over", level=logging.WARNING, cause=str(error), tenant=tenant.name, job=job)
 
 
 def _open_blobs(location: str) -> Blobs:
