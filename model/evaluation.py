@@ -89,9 +89,9 @@ def summarise(questions: list[Question], ranks: Iterable[Floats], relations: Nam
         [question.draws / count for question, count in zip(questions, counts, strict=True)], counts
     )
     relation = np.repeat([question.role >> 1 for question in questions], counts)
-    per_relation = {
-        relations[r]: _metrics(rank[relation == r], weight[relation == r]) for r in np.unique(relation)
-    }
+    order = np.argsort(relation, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(relation[order])) + 1)
+    per_relation = {relations[relation[rows[0]]]: _metrics(rank[rows], weight[rows]) for rows in groups}
     return Evaluation(**_metrics(rank, weight).model_dump(), per_relation=per_relation)
 
 

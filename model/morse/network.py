@@ -125,30 +125,23 @@ class MorsE(nn.Module):
         """Equation 9, `[num_questions, num_candidates]`.
 
         questions: `[num_questions, 2]` anchors and roles.
-        candidates: `[num_candidates]` for all the questions, or `[num_questions, num_candidates]`.
+        candidates: `[num_groups, num_candidates]`, each row for an equal run of the questions.
         """
-        shape = self.architecture
-        anchors, roles = (
-            embedding(questions[:, 0], embedded.entities),
-            embedding(questions[:, 1], embedded.roles),
-        )
+        shape, split = self.architecture, self.architecture.structure_dim
+        anchors = embedding(questions[:, 0], embedded.entities)
+        asked = question_vectors(shape, anchors, embedding(questions[:, 1], embedded.roles), torch)
         asked, answers = (
-            question_vectors(shape, anchors, roles, torch),
+            torch.unflatten(asked, 0, (len(candidates), -1)),
             embedding(candidates, embedded.entities),
         )
-        own_candidates = candidates.dim() == 2
-        if own_candidates:
-            asked = asked[:, None]
-        if uses_distance(shape):
-            split = shape.structure_dim
-            if shape.identity_dim:
-                scores = MARGIN - _distances(asked[..., :split], answers[..., :split])
-                scores = scores + asked[..., split:] @ answers[..., split:].mT
-            else:
-                scores = MARGIN - _distances(asked, answers)
-        else:
+        if not uses_distance(shape):
             scores = asked @ answers.mT
-        return scores[:, 0] if own_candidates else scores
+        elif shape.identity_dim:
+            scores = MARGIN - _distances(asked[..., :split], answers[..., :split])
+            scores = scores + asked[..., split:] @ answers[..., split:].mT
+        else:
+            scores = MARGIN - _distances(asked, answers)
+        return scores.flatten(0, 1)
 
     def _role_vectors(self, vectors: Tensor) -> Tensor:
         shape = self.architecture
@@ -168,7 +161,7 @@ def _rows(features: Tensor, nodes: Tensor | None) -> Tensor:
 
 
 def _distances(asked: Tensor, answers: Tensor) -> Tensor:
-    if asked.dim() == 2:
+    if asked.shape[1] > 1:
         return torch.cdist(asked, answers)
     distances: Tensor = torch.linalg.vector_norm(asked - answers, dim=2)
     return distances[:, None]

@@ -12,14 +12,15 @@ from model.morse.sampling import corrupt, keep_supported, mask_answers, stream, 
 
 _ROUNDS = 10  # the paper's t_rw
 _REGION_ENTITIES, _REGION_TRIPLES = 25_000, 200_000
+_GROUP_FACTS, _SAMPLED = 250, 384
 
 
 @dataclass(frozen=True)
 class Task:
     """questions: `[num_questions, 2]` anchors and roles.
-    candidates: `[num_candidates]` shared, or `[num_questions, num_candidates]`.
+    candidates: `[num_groups, num_candidates]`, each row for an equal run of the questions.
     answers: `[num_questions]` the right column.
-    offsets: added to the scores of shared candidates, to mask other right answers and to weigh a sample.
+    offsets: added to the scores of the candidates, to mask other right answers and to weigh a sample.
     """
 
     support: Adjacency
@@ -71,26 +72,37 @@ def hiding_task(graph: IndexedGraph, generator: np.random.Generator, *, share: f
     hidden = graph.hide(draws[np.minimum(graph.mirror_rows, np.arange(len(draws)))] < share)
     support = build_adjacency(graph.triples[~hidden], graph.num_entities, graph.num_relations)
     facts = graph.triples[generator.permutation(np.flatnonzero(hidden))[: facts_per_task(graph)]]
-    return ranking_task(graph, support, facts, generator)
+    return ranking_task(graph, support, facts, generator, groups=max(len(facts) // _GROUP_FACTS, 1))
 
 
 def ranking_task(
-    graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator
+    graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator, *, groups: int = 1
 ) -> Task:
-    """Ask about `facts` of `graph`. Candidates are their ends and a sample that stands for all other entities."""
-    questions = as_questions(facts)
-    is_answer = np.zeros(graph.num_entities, bool)
-    is_answer[questions[:, 2]] = True
-    answers, others = np.flatnonzero(is_answer), np.flatnonzero(~is_answer)
-    sample = generator.choice(others, min(len(others), 384), replace=False)
-    candidates = np.concatenate([answers, sample])
-    column_of = np.full(graph.num_entities, -1)
-    column_of[candidates] = np.arange(len(candidates))
-    offsets = np.zeros((len(questions), len(candidates)), np.float32)
-    offsets[:, len(answers) :] = np.log(max(len(others), 1) / max(len(sample), 1))
-    mask_answers(graph.adjacency, questions, column_of, offsets)
+    """Ask about `facts` of `graph`. A group's candidates are its facts' ends, and a sample that stands for the rest.
+
+    Scoring a group costs the square of its size.
+    """
+    asked = [as_questions(part) for part in np.split(facts[: len(facts) - len(facts) % groups], groups)]
+    ends = [np.unique(questions[:, 2]) for questions in asked]
+    width = min(max(map(len, ends)) + _SAMPLED, graph.num_entities)
+    candidates, columns = [], []
+    offsets = np.zeros((groups, len(asked[0]), width), np.float32)
+    for questions, answers, own in zip(asked, ends, offsets, strict=True):
+        others = np.delete(np.arange(graph.num_entities), answers)
+        sample = generator.choice(others, width - len(answers), replace=False)
+        candidates.append(np.concatenate([answers, sample]))
+        column_of = np.full(graph.num_entities, -1)
+        column_of[candidates[-1]] = np.arange(width)
+        own[:, len(answers) :] = np.log(max(len(others), 1) / max(len(sample), 1))
+        mask_answers(graph.adjacency, questions, column_of, own)
+        columns.append(column_of[questions[:, 2]])
     return Task(
-        support, graph.entity_hashes, questions[:, :2], candidates, column_of[questions[:, 2]], offsets
+        support,
+        graph.entity_hashes,
+        np.concatenate(asked)[:, :2],
+        np.stack(candidates),
+        np.concatenate(columns),
+        offsets.reshape(-1, width),
     )
 
 

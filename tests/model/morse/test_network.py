@@ -93,7 +93,7 @@ def test_the_gateway_scores_as_training_does(random_graph, preset, dim, decoder)
         np.stack([vectors.scores(*q, everyone.int().numpy()).sum(1) for q in questions.tolist()])
     )
 
-    assert_close(network.score(embedded, questions, everyone), served)
+    assert_close(network.score(embedded, questions, everyone[None]), served)
     assert_close(network.score(embedded, questions, everyone.expand(2, -1)), served)
     if preset == "paper":
         assert vectors.scores(2, 0, np.int32([7])).sum() == pytest.approx(

@@ -2,8 +2,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import pytest
 
 from kgserve.graph import Graph
+from model.adjacency import as_questions
 from model.indexed import IndexedGraph
 from model.morse import tasks
 from model.morse.sampling import stream, walk_subgraphs
@@ -54,7 +56,7 @@ def test_hidden_facts_take_their_mirrors_and_leave_every_entity(random_graph):
     graph = IndexedGraph.of(Graph.from_frame(random_graph(0, 200, 2, 500).to_frame(), symmetric=["r0"]))
     kept, hidden = graph.hold_out()
     task = tasks.hiding_task(graph, np.random.default_rng(0))
-    asked = np.column_stack([task.questions, task.candidates[task.answers]])
+    asked = np.column_stack([task.questions, task.candidates[0, task.answers]])
 
     for support, questions in ((kept.adjacency, hidden * [1, 2, 1]), (task.support, asked)):
         stated = edges(support)
@@ -63,6 +65,17 @@ def test_hidden_facts_take_their_mirrors_and_leave_every_entity(random_graph):
         assert not any(
             (a, role, b) in stated or (role < 2 and (b, role, a) in stated) for a, role, b in questions
         )
+
+
+def test_each_group_of_questions_has_its_answers_among_its_own_candidates(random_graph):
+    graph = IndexedGraph.of(random_graph(0, entities=2000, triples=4000))
+    task = tasks.ranking_task(graph, graph.adjacency, graph.triples[:100], np.random.default_rng(0), groups=3)
+    rows = np.arange(len(task.questions))
+    asked = np.column_stack([task.questions, task.candidates[rows // 66, task.answers]])
+
+    assert sorted(asked.tolist()) == sorted(as_questions(graph.triples[:99]).tolist())
+    assert not task.offsets[rows, task.answers].any()
+    assert np.exp(task.offsets).sum(1) == pytest.approx(graph.num_entities, rel=0.02)
 
 
 def test_the_hold_out_stays_as_the_graph_grows(town_facts):
