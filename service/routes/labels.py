@@ -1,14 +1,15 @@
 """Labels and types, and finding entities by them."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query
 
-from kgserve.errors import InvalidInput
+from kgserve.errors import Conflict, InvalidInput
 from kgserve.files import read_labels
 from kgserve.labels import Labels
 from service.routing import Call, IfMatch, router
-from service.schemas.common import Id
+from service.schemas.common import Id, SnapshotChoice
 from service.schemas.graphs import Entities, EntitiesQuery, Entity, FileOptions, LabelCounts
 from service.uploads import UPLOAD_BODY, Upload, receive_file
 
@@ -51,11 +52,16 @@ async def put_labels(
 @routes.get("/kg/{id}/entities")
 async def find_entities(call: Call, id: Id, query: Annotated[EntitiesQuery, Query()]) -> Entities:
     """Entities whose name or label matches, the closest first."""
-    graphs = call.tenant.graphs
+    graphs, view = call.tenant.graphs, None
+    with suppress(Conflict):
+        view = await call.view(id, SnapshotChoice())
 
     def search() -> Entities:
-        record = graphs.get(id)
-        labels = Labels.align(graphs.load(record.folder).entities, graphs.load_labels(record.labels))
+        if view and not view.provenance["stale"]:
+            record, labels = view.record, view.answerer.graph.entities
+        else:
+            record = graphs.get(id)
+            labels = Labels.align(graphs.load(record.folder).entities, graphs.load_labels(record.labels))
         found = labels.search(query.q, type=query.type)
         page = found[query.rows]
         rows = zip(labels.names.take(page), labels.take(page), labels.types_of(page), strict=True)
