@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Bools, Floats, Ints
-from kgserve.errors import InvalidInput, KgserveError, Problem, TooLarge
+from kgserve.errors import InvalidInput, KgserveError, Problem
 from kgserve.files import clean_triples
 from kgserve.graph import canonical, number_names
 from kgserve.limits import FileLimits, enforce
 from service.schemas.batches import MAX_BATCH_GRAPHS, MAX_BATCH_TRIPLES
+from service.schemas.common import check_size
 
 _NO_NAMES = pl.Series(dtype=pl.String)
 
@@ -64,11 +65,6 @@ class GraphBatch:
             else {"entities": names[start:end], "vectors": vectors[start:end], "relation_coverage": share}
             for (start, end), share, error in each
         ]
-
-
-def check_size(amount: int, limit: int, what: str, name: str) -> None:
-    if amount > limit:
-        raise TooLarge(f"The batch has {amount:,} {what}, and the limit is {limit:,} ({name}). Split it.")
 
 
 def _clean(graphs: list[Any], limits: FileLimits) -> tuple[pl.Series, Ints, list[dict[str, str] | None]]:

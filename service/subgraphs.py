@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from kgserve.arrays import Ints
-from kgserve.errors import InvalidInput, NotFound, Problem, TooLarge
+from kgserve.errors import InvalidInput, NotFound, Problem
 from kgserve.linking import Mentions
 from kgserve.packing import Arrays, pack_npz
 from kgserve.subgraphs import NodeType, Subgraph, split_subgraphs
 from model.retrieval.bridges import bridged_nodes
 from model.retrieval.induced import induced_edges
 from service.answers import Answerer
-from service.schemas.common import MAX_CHOSEN_NUMBERS
+from service.schemas.common import MAX_CHOSEN_NUMBERS, check_size
 from service.schemas.retrieval import (
     MAX_EDGES_IN_ALL,
     MAX_NODES_IN_ALL,
@@ -38,7 +38,7 @@ class SubgraphBatch:
     def as_json(self) -> dict[str, Any]:
         if "vectors" in self.arrays:
             numbers = len(self.arrays["node_entity"]) * self.arrays["vectors"].shape[1]
-            _check(numbers, MAX_CHOSEN_NUMBERS, "numbers of vectors in JSON")
+            check_size(numbers, MAX_CHOSEN_NUMBERS, "numbers to send as JSON", "max_chosen_numbers")
         results = [_describe(each) for each in split_subgraphs(self.fields, self.arrays)]
         return {"relations": self.fields["relations"], "results": results}
 
@@ -55,13 +55,10 @@ class SubgraphBatch:
 
 def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     graph, items = answerer.graph.graph, request.items
-    _check(
-        sum(len(item.question_text or "") + len(item.answer_text or "") for item in items),
-        MAX_TEXT_IN_ALL,
-        "characters of text",
-    )
+    characters = sum(len(item.question_text or "") + len(item.answer_text or "") for item in items)
+    check_size(characters, MAX_TEXT_IN_ALL, "characters of text", "max_text_in_all")
     named = [name for item in items for name in _named(item)]
-    _check(len(named), MAX_NODES_IN_ALL, "named entities")
+    check_size(len(named), MAX_NODES_IN_ALL, "named entities", "max_nodes_in_all")
     indexes = iter(graph.entities.find_all(named).tolist())
     questions = _link(answerer, [item.question_text for item in items], short_answers=False)
     answers = _link(answerer, [item.answer_text for item in items], short_answers=True)
@@ -82,8 +79,10 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
         sizes = (num_question, len(topics) - num_question, len(nodes[-1]) - len(topics))
         types.append(np.repeat(_NODE_TYPES, sizes))
         edges.append(induced_edges(adjacency, nodes[-1]))
-        node_start.append(_check(node_start[-1] + len(nodes[-1]), MAX_NODES_IN_ALL, "nodes"))
-        edge_start.append(_check(edge_start[-1] + len(edges[-1]), MAX_EDGES_IN_ALL, "edges"))
+        node_start.append(node_start[-1] + len(nodes[-1]))
+        edge_start.append(edge_start[-1] + len(edges[-1]))
+        check_size(node_start[-1], MAX_NODES_IN_ALL, "nodes so far", "max_nodes_in_all")
+        check_size(edge_start[-1], MAX_EDGES_IN_ALL, "edges so far", "max_edges_in_all")
 
     entities, node_entity = np.unique(np.concatenate(nodes), return_inverse=True)
     heads, kinds, tails = np.concatenate(edges).T
@@ -97,7 +96,9 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     }
     if request.vectors:
         vectors = answerer.predictor.vectors
-        _check(len(entities) * vectors.shape[1], MAX_NUMBERS_IN_ALL, "numbers of vectors")
+        check_size(
+            len(entities) * vectors.shape[1], MAX_NUMBERS_IN_ALL, "numbers to send", "max_numbers_in_all"
+        )
         arrays["vectors"] = vectors[entities]
     fields = {
         "relations": graph.relations.series.to_list(),
@@ -144,9 +145,3 @@ def _describe(result: Subgraph | Problem) -> dict[str, Any]:
     if isinstance(result, Problem):
         return {"error": result.model_dump()}
     return {name: value for name, value in vars(result).items() if name != "relations" and value is not None}
-
-
-def _check(amount: int, limit: int, what: str) -> int:
-    if amount > limit:
-        raise TooLarge(f"One call may hold {limit:,} {what}, and this has more. Send fewer items at a time.")
-    return amount

@@ -15,11 +15,11 @@ from kgserve.packing import pack, pack_npz, unpack
 from model.bundled import bundled_models
 from model.hashing import hash_names
 from model.morse.weights import read_card
-from service.batches import GraphBatch, check_size
+from service.batches import GraphBatch
 from service.routes.models import bind_model
 from service.routing import Call, json_reply, provenance_headers, router
 from service.schemas.batches import MAX_TENANT_BATCHES, BatchOptions, BatchRequest, BatchVectors
-from service.schemas.common import MAX_CHOSEN_NUMBERS
+from service.schemas.common import MAX_CHOSEN_NUMBERS, check_size
 
 routes = router("answers", only_asks=True)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
+from kgserve.errors import TooLarge
 from kgserve.ids import ID, check_id
 from kgserve.replies.answers import Provenance as Provenance
 from kgserve.replies.answers import Triple as Triple
@@ -26,6 +27,11 @@ TripleList = Annotated[list[Triple], Field(fail_fast=True)]
 NameList = Annotated[list[str], Field(fail_fast=True)]
 Offset = Annotated[int, Field(ge=0, lt=2**31)]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+
+
+def check_size(amount: int, limit: int, what: str, name: str) -> None:
+    if amount > limit:
+        raise TooLarge(f"The batch has {amount:,} {what}, and the limit is {limit:,} ({name}). Split it.")
 
 
 class Strict(BaseModel):

@@ -56,3 +56,5 @@ def test_a_malformed_query_is_refused(api, embedded):
     assert "paths or queries" in api.post(f"{embedded}/query", json={}).json()["error"]["message"]
     assert ask(api, embedded, path("ann1")).status_code == 422
     assert ask(api, embedded, path("ann1", *["sibling_of"] * 9)).status_code == 422
+    longest = {"paths": [path("ann1", *["sibling_of"] * 8)]}
+    assert api.post(f"{embedded}/query", json={"queries": [longest] * 513}).status_code == 413

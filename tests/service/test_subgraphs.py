@@ -75,7 +75,7 @@ def test_limits_are_named(api, embedded):
     for options, limit in (
         ({"hops": 5}, "4"),
         ({"max_nodes": 0}, "max_nodes"),
-        ({"items": [{"question_text": "word " * 200_001}]}, "1,000,000 characters"),
+        ({"items": [{"question_text": "word " * 200_001}]}, "max_text_in_all"),
     ):
         response = ask(api, embedded, **options)
         assert response.status_code == (413 if "items" in options else 422)
