@@ -29,7 +29,8 @@ spec:
             tcpSocket: {port: redis}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            # Calls of POST /embed pass through it.
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
