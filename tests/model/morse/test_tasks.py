@@ -2,7 +2,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import pytest
 
 from kgserve.graph import Graph
 from model.adjacency import as_questions

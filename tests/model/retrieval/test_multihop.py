@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from kgserve.graph import Graph
 from model.retrieval.multihop import RolePath, answer_query
