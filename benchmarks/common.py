@@ -12,6 +12,7 @@ import numpy as np
 
 from kgserve.graph import Graph
 from model.bundled.corpus import BENCHMARKS, Corpus
+from model.devices import resolve_device
 from model.embedding import embed_graph
 from model.options import EmbedOptions
 from model.predictor import Predictor
@@ -47,7 +48,14 @@ class Embedded:
 def embedded(graph, *, model=None, previous=None, **options) -> Iterator[Embedded]:
     with tempfile.TemporaryDirectory() as name:
         folder, start = Path(name), time.perf_counter()
-        summary = embed_graph(graph, folder, options=EmbedOptions(**options), model=model, previous=previous)
+        summary = embed_graph(
+            graph,
+            folder,
+            options=EmbedOptions(**options),
+            model=model,
+            previous=previous,
+            device=resolve_device("auto"),
+        )
         yield Embedded(Predictor.open(folder), summary, time.perf_counter() - start, folder)
 
 

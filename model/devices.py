@@ -9,7 +9,7 @@ import torch
 
 from kgserve.errors import InvalidInput
 
-_TRIPLES_PER_THREAD = 1500
+_TRIPLES_PER_THREAD = 2500
 
 
 def resolve_device(name: str) -> str:
@@ -41,3 +41,9 @@ def threads_for(triples: int) -> Iterator[None]:
     finally:
         numba.set_num_threads(for_numba)
         torch.set_num_threads(for_torch)
+
+
+def batch_bytes(device: torch.device) -> int:
+    """How large one tensor of a batch may be. A step holds several, and a worker's two lanes share the device."""
+    memory: int = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 2**33
+    return memory // 32

@@ -144,6 +144,9 @@ def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
     # In a group of its own it misses a terminal's Ctrl-C: the worker decides when it stops.
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if lane == "long":
+        # OpenMP's threads spin as they wait, which is several times slower for a job that must yield to others.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         # What imports make stays, so looking for garbage among it would only slow the start.
         gc.disable()

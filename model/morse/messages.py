@@ -1,6 +1,8 @@
 """Message passing with gradients: fused kernels on the CPU, and torch's own operations elsewhere."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from torch.nn.functional import embedding_bag, pad
 
 from kgserve.arrays import Floats
 from model.adjacency import Adjacency
+from model.devices import batch_bytes
 from model.lanes import LANES
 from model.morse import kernels
 
@@ -53,8 +56,11 @@ class Messages:
         """
         width = features.shape[1]
         if not self.fused:
-            weighted = coefficients[self._indexes.role, :, None] * self._group_sums(features)[:, None]
-            return self._node_sums(weighted.flatten(1)) @ bases.flatten(0, 1) * scale[:, None]
+            sums = (
+                _node_sums(part, coefficients[part.role, :, None] * _group_sums(part, features)[:, None])
+                for part in self._batches(len(bases) * width)
+            )
+            return torch.cat([each.flatten(1) @ bases.flatten(0, 1) for each in sums]) * scale[:, None]
         if spare := -width % LANES:
             features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
         result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
@@ -67,7 +73,9 @@ class Messages:
         """
         width, scale = features.shape[1], features.new_ones(len(features)) if scale is None else scale
         if not self.fused:
-            return self._node_sums(gates[self._indexes.role] * self._group_sums(features)) * scale[:, None]
+            parts = self._batches(width)
+            sums = [_node_sums(part, gates[part.role] * _group_sums(part, features)) for part in parts]
+            return torch.cat(sums) * scale[:, None]
         if spare := -width % LANES:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
         result: Tensor = _GatedSum.apply(features, gates, scale, self)  # type: ignore[no-untyped-call]
@@ -77,11 +85,27 @@ class Messages:
     def _indexes(self) -> Any:
         return Adjacency._make(self.tensor(array) for array in self.adjacency)
 
-    def _group_sums(self, features: Tensor) -> Tensor:
-        return embedding_bag(self._indexes.neighbour, features, self._indexes.group_start[:-1], mode="sum")
+    def _batches(self, width: int) -> Iterator[Any]:
+        """Runs of nodes, each with so few groups that a row of `width` floats for each fits the device."""
+        host, whole = self.adjacency, self._indexes
+        batch = host.node_start[:-1] // np.int64(max(1, batch_bytes(self.device) // (4 * width)))
+        for first, last in pairwise([0, *np.flatnonzero(np.diff(batch)) + 1, host.num_nodes]):
+            low, high = host.node_start[[first, last]].tolist()
+            start, end = host.group_start[[low, high]].tolist()
+            yield Adjacency(
+                whole.node_start[first : last + 1] - low,
+                whole.role[low:high],
+                whole.group_start[low : high + 1] - start,
+                whole.neighbour[start:end],
+            )
 
-    def _node_sums(self, by_group: Tensor) -> Tensor:
-        return torch.segment_reduce(by_group, "sum", offsets=self._indexes.node_start, unsafe=True)
+
+def _group_sums(part: Any, features: Tensor) -> Tensor:
+    return embedding_bag(part.neighbour, features, part.group_start[:-1], mode="sum")
+
+
+def _node_sums(part: Any, by_group: Tensor) -> Tensor:
+    return torch.segment_reduce(by_group, "sum", offsets=part.node_start, unsafe=True)
 
 
 def _array(tensor: Tensor) -> Floats:

@@ -133,3 +133,13 @@ def test_a_few_nodes_get_the_vectors_and_gradients_that_they_have_among_all(rand
     assert_close(few, among_all.cpu())
     ours, theirs = (torch.autograd.grad(each.sin().sum(), network.roles)[0] for each in (few, among_all))
     assert_close(ours, theirs.cpu())
+
+
+@pytest.mark.parametrize("room", [1, 5000])
+def test_a_small_device_takes_a_graph_in_batches(random_graph, device, monkeypatch, room):
+    graph = random_graph(3)
+    indexed, network = IndexedGraph.of(graph), MorsE(random_weights(Architecture.of(), graph))
+    expected = network(Messages(indexed.adjacency), indexed.entity_hashes).entities
+    monkeypatch.setattr("model.morse.messages.batch_bytes", lambda device: room)
+    batched = Messages(indexed.adjacency, device, fused=False)
+    assert_close(network.to(device)(batched, indexed.entity_hashes).entities, expected)
