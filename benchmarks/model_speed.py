@@ -1,10 +1,11 @@
 """The models in process: the forward pass beside DGL, training steps, queries, the whole job, and scale."""
 
 import multiprocessing
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -67,11 +68,11 @@ def step(corpus):
 
 
 def measure_job(make_graph):
-    """In a process of its own, so that peak memory is this job's."""
+    """In a process of its own, so that peak memory is this job's. `getrusage` would count its parent's too."""
     graph = make_graph()
     warm_up()
     with embedded(graph) as result:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
         asked = graph.triples[np.random.default_rng(0).integers(len(graph.triples), size=500)].tolist()
         times = []
         for head, relation, tail in asked:
