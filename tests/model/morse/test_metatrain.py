@@ -22,8 +22,10 @@ def vector_mrr(predictor, hidden):
 
 
 @pytest.mark.parametrize("decoder", ["transe", "distmult", "complex", "rotate"])
-def test_meta_knowledge_transfers_to_other_entities(sources, town_split, embed, tmp_path, decoder):
-    card = meta_train(sources, tmp_path / "m", options=TrainOptions(steps=100, decoder=decoder))
+def test_meta_knowledge_transfers_to_other_entities(sources, town_split, embed, tmp_path, decoder, device):
+    card = meta_train(
+        sources, tmp_path / "m", options=TrainOptions(steps=100, decoder=decoder), device=device
+    )
 
     summary, predictor, _ = embed(Graph.from_triples(town_split[0]), model=tmp_path / "m", epochs=0)
 
