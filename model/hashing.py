@@ -5,6 +5,7 @@ import polars as pl
 
 from kgserve.arrays import Floats, Hashes, Ints
 from model.compiled import inlined, kernel
+from model.dense import empty_matrix
 
 
 @inlined
@@ -48,7 +49,7 @@ def _hash_texts(text: np.typing.NDArray[np.uint8], lengths: Ints) -> Hashes:
 @kernel
 def random_signs(hashes: Hashes, width: int) -> Floats:
     """`[len(hashes), width]` of -1 and 1, each row drawn from its hash."""
-    signs = np.empty((len(hashes), width), np.float32)
+    signs = empty_matrix(len(hashes), width)
     for row in range(len(hashes)):
         bits = hashes[row]
         for start in range(0, width, 64):

@@ -74,6 +74,11 @@ def add(typer: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
+def multiply(typer: Any, left: Any, right: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@_operation
 def multiply_add(typer: Any, left: Any, right: Any, addend: Any) -> Any:
     """`left * right + addend`."""
 

@@ -1,7 +1,8 @@
 """Fused message passing on the CPU. Widths are multiples of `LANES`.
 
 Neighbours of one role share their weights, so each group is summed first and weighted once. Every edge has
-its inverse in an `Adjacency`, so a backward pass is the forward pass with the roles of the other end.
+its inverse in an `Adjacency`, so a backward pass gathers as the forward pass does, with the roles of the other end.
+Gradients of weights are summed for each chunk of nodes apart, as `[num_chunks, ...]`.
 """
 
 import numpy as np
@@ -9,90 +10,188 @@ import numpy as np
 from kgserve.arrays import Floats, Ints
 from model.adjacency import Adjacency
 from model.compiled import inlined, kernel, parallel_kernel, prange
-from model.lanes import LANES, add, load, multiply_add, splat, store
+from model.dense import LINE, add_product, clear, empty_matrix
+from model.lanes import LANES, add, load, multiply, multiply_add, splat, store, total
+from model.prefetch import prefetch
 
-# Fixed, so that sums are taken in the same order whatever the number of threads.
-_CHUNKS = 16
+# Nodes whose mixed neighbours are multiplied by the bases while they are still in the cache.
+_TILE = 32
+_EDGES_PER_NODE, _EDGES_AHEAD = 8, 16
 
 
 @kernel
-def node_chunks(adjacency: Adjacency) -> Ints:
-    """`[chunks + 1]` node boundaries that share the edges evenly."""
+def node_chunks(adjacency: Adjacency, count: int) -> Ints:
+    """`[count + 1]` node boundaries that share the work evenly, a node costing as much as a few edges."""
     num_nodes = len(adjacency.node_start) - 1
-    bounds = np.full(_CHUNKS + 1, num_nodes, np.int64)
+    work = len(adjacency.neighbour) + _EDGES_PER_NODE * num_nodes
+    bounds = np.full(count + 1, num_nodes, np.int64)
     chunk = 0
     for node in range(num_nodes):
-        edges_before = adjacency.group_start[adjacency.node_start[node]]
-        while chunk < _CHUNKS and edges_before * _CHUNKS >= chunk * len(adjacency.neighbour):
+        before = adjacency.group_start[adjacency.node_start[node]] + _EDGES_PER_NODE * node
+        while chunk < count and before * count >= chunk * work:
             bounds[chunk] = node
             chunk += 1
     return bounds
 
 
 @inlined
+def _fetch(neighbour: Ints, edge: int, features: Floats, column: int) -> object:
+    """The CPU cannot foresee where a group ends, so unasked it would wait for one row at a time."""
+    later = neighbour[np.uint64(min(edge + _EDGES_AHEAD, len(neighbour) - 1))] * features.shape[1] + column
+    prefetch(features, later)
+    prefetch(features, later + LINE)
+    return load(features, neighbour[np.uint64(edge)], column)
+
+
+@inlined
 def _sum_group(group_start: Ints, neighbour: Ints, group: int, features: Floats, column: int) -> object:
-    total = load(features, neighbour[group_start[group]], column)
+    sums = _fetch(neighbour, group_start[group], features, column)
     for edge in range(group_start[group] + 1, group_start[group + 1]):
-        total = add(total, load(features, neighbour[edge], column))
-    return total
+        sums = add(sums, _fetch(neighbour, edge, features, column))
+    return sums
+
+
+@inlined
+def _sum_scaled(
+    group_start: Ints, neighbour: Ints, group: int, features: Floats, scale: Floats, column: int
+) -> object:
+    node = np.uint32(neighbour[group_start[group]])
+    sums = multiply(splat(scale[node]), _fetch(neighbour, group_start[group], features, column))
+    for edge in range(group_start[group] + 1, group_start[group + 1]):
+        node = np.uint32(neighbour[edge])
+        sums = multiply_add(splat(scale[node]), _fetch(neighbour, edge, features, column), sums)
+    return sums
+
+
+@inlined
+def _accumulate(sums: Floats, row: int, column: int, left: object, right: object) -> None:
+    store(sums, row, column, multiply_add(left, right, load(sums, row, column)))
 
 
 @parallel_kernel
-def basis_blocks(
-    adjacency: Adjacency, chunks: Ints, features: Floats, coefficients: Floats, scale: Floats, blocks: Floats
+def convolve(
+    adjacency: Adjacency,
+    chunks: Ints,
+    features: Floats,
+    coefficients: Floats,
+    scale: Floats,
+    weights: Floats,
+    result: Floats,
 ) -> None:
-    """`blocks[node, basis, :] = scale[node] * sum(coefficients[role, basis] * features[neighbour])`."""
+    """`result = blocks @ weights`, where `weights` is the bases and then the self-loop, one above another.
+
+    A node's block for a basis is `scale[node] * sum(coefficients[role, basis] * features[neighbour])`.
+    """
     node_start, role, group_start, neighbour = adjacency
     width, bases = features.shape[1], coefficients.shape[1]
     for chunk in prange(len(chunks) - 1):
-        for node in range(chunks[chunk], chunks[chunk + 1]):
-            for column in range(0, bases * width, LANES):
-                store(blocks, node, column, splat(0))
-            for column in range(0, width, LANES):
-                for group in range(node_start[node], node_start[node + 1]):
-                    total = _sum_group(group_start, neighbour, group, features, column)
-                    for basis in range(bases):
-                        weight = splat(coefficients[role[group], basis] * scale[node])
-                        at = basis * width + column
-                        store(blocks, node, at, multiply_add(weight, total, load(blocks, node, at)))
+        blocks = empty_matrix(_TILE, len(weights))
+        for first in range(chunks[chunk], chunks[chunk + 1], _TILE):
+            last = min(first + _TILE, chunks[chunk + 1])
+            clear(blocks)
+            for node in range(first, last):
+                for column in range(0, width, LANES):
+                    store(blocks, node - first, bases * width + column, load(features, node, column))
+                    for group in range(node_start[node], node_start[node + 1]):
+                        sums = multiply(
+                            splat(scale[node]), _sum_group(group_start, neighbour, group, features, column)
+                        )
+                        for basis in range(bases):
+                            share = splat(coefficients[np.uint32(role[group]), basis])
+                            _accumulate(blocks, node - first, basis * width + column, share, sums)
+            clear(result[first:last])
+            add_product(blocks[: last - first], weights, result[first:last])
+
+
+@parallel_kernel
+def convolve_backward(
+    adjacency: Adjacency,
+    chunks: Ints,
+    features: Floats,
+    coefficients: Floats,
+    scale: Floats,
+    bases_abreast: Floats,
+    transposed_weights: Floats,
+    gradient: Floats,
+    by_features: Floats,
+    by_coefficients: Floats,
+    by_weights_abreast: Floats,
+) -> None:
+    """Matrices abreast stand side by side. `transposed_weights` are each transposed, one above another."""
+    node_start, role, group_start, neighbour = adjacency
+    width, bases = features.shape[1], coefficients.shape[1]
+    for chunk in prange(len(chunks) - 1):
+        blocks = empty_matrix(_TILE, len(transposed_weights))
+        sent = empty_matrix(_TILE, bases * width)
+        for first in range(chunks[chunk], chunks[chunk + 1], _TILE):
+            last = min(first + _TILE, chunks[chunk + 1])
+            clear(blocks)
+            clear(sent)
+            add_product(features[first:last], bases_abreast, sent)
+            for node in range(first, last):
+                for column in range(0, width, LANES):
+                    store(blocks, node - first, bases * width + column, load(gradient, node, column))
+                    for group in range(node_start[node], node_start[node + 1]):
+                        other = np.uint32(role[group] ^ 1)
+                        sums = _sum_scaled(group_start, neighbour, group, gradient, scale, column)
+                        for basis in range(bases):
+                            at = basis * width + column
+                            _accumulate(blocks, node - first, at, splat(coefficients[other, basis]), sums)
+                            product = total(multiply(load(sent, node - first, at), sums))
+                            by_coefficients[chunk, other, basis] += product
+            clear(by_features[first:last])
+            add_product(blocks[: last - first], transposed_weights, by_features[first:last])
+            add_product(features[first:last].T, blocks[: last - first], by_weights_abreast[chunk])
 
 
 @parallel_kernel
 def gated_sums(
-    adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floats, scale: Floats, sums: Floats
+    adjacency: Adjacency, chunks: Ints, features: Floats, gates: Floats, scale: Floats, result: Floats
 ) -> None:
-    """`sums[node] = scale[node] * sum(gates[role] * features[neighbour])`."""
+    """`result[node] = scale[node] * sum(gates[role] * features[neighbour])`."""
     node_start, role, group_start, neighbour = adjacency
     for chunk in prange(len(chunks) - 1):
         for node in range(chunks[chunk], chunks[chunk + 1]):
             for column in range(0, features.shape[1], LANES):
-                result = splat(0)
+                gated = splat(0)
                 for group in range(node_start[node], node_start[node + 1]):
-                    total = _sum_group(group_start, neighbour, group, features, column)
-                    result = multiply_add(load(gates, role[group], column), total, result)
-                store(sums, node, column, multiply_add(splat(scale[node]), result, splat(0)))
+                    sums = _sum_group(group_start, neighbour, group, features, column)
+                    gated = multiply_add(load(gates, role[group], column), sums, gated)
+                store(result, node, column, multiply(splat(scale[node]), gated))
 
 
 @parallel_kernel
-def role_products(
-    adjacency: Adjacency, chunks: Ints, features: Floats, own: Floats, products: Floats
+def gated_sums_backward(
+    adjacency: Adjacency,
+    chunks: Ints,
+    features: Floats,
+    gates: Floats,
+    scale: Floats,
+    gradient: Floats,
+    by_features: Floats,
+    by_gates: Floats,
 ) -> None:
-    """The gradient for weights that belong to roles, for each chunk of nodes.
-
-    `products[chunk * num_roles + role, block, :] += own[node, block, :] * features[neighbour]`.
-    """
+    """`by_features` has no rows if it is not wanted."""
     node_start, role, group_start, neighbour = adjacency
-    width, num_roles = features.shape[1], len(products) // (len(chunks) - 1)
     for chunk in prange(len(chunks) - 1):
+        table = by_gates[chunk]
         for node in range(chunks[chunk], chunks[chunk + 1]):
+            for column in range(0, features.shape[1], LANES):
+                own, gated = load(features, node, column), splat(0)
+                for group in range(node_start[node], node_start[node + 1]):
+                    sums = _sum_scaled(group_start, neighbour, group, gradient, scale, column)
+                    gated = multiply_add(load(gates, role[group] ^ 1, column), sums, gated)
+                    _accumulate(table, role[group] ^ 1, column, own, sums)
+                if len(by_features):
+                    store(by_features, node, column, gated)
+
+
+@kernel
+def role_means_backward(adjacency: Adjacency, gradient: Floats, by_table: Floats) -> None:
+    """For the mean of a table's rows over each node's distinct roles."""
+    node_start, role, _, _ = adjacency
+    for node in range(len(gradient)):
+        share = splat(1 / np.float32(node_start[node + 1] - node_start[node]))
+        for column in range(0, gradient.shape[1], LANES):
             for group in range(node_start[node], node_start[node + 1]):
-                row = np.int64(chunk) * num_roles + role[group]
-                for column in range(0, width, LANES):
-                    total = _sum_group(group_start, neighbour, group, features, column)
-                    for at in range(column, own.shape[1], width):
-                        store(
-                            products,
-                            row,
-                            at,
-                            multiply_add(load(own, node, at), total, load(products, row, at)),
-                        )
+                _accumulate(by_table, role[group], column, share, load(gradient, node, column))

@@ -16,6 +16,9 @@ from model.devices import batch_bytes
 from model.lanes import LANES
 from model.morse import kernels
 
+# Fixed, so that sums are taken in the same order whatever the number of threads.
+_CHUNKS = 16
+
 
 class Messages:
     """One graph on one device. `fused=False` takes the CUDA path on any device."""
@@ -26,7 +29,7 @@ class Messages:
         self.adjacency = adjacency
         self.device = torch.device(device)
         self.fused = fused and self.device.type == "cpu"
-        self.chunks = kernels.node_chunks(adjacency)
+        self.chunks = kernels.node_chunks(adjacency, _CHUNKS)
 
     def tensor(self, array: np.typing.NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -46,13 +49,18 @@ class Messages:
 
     def mean_of_roles(self, table: Tensor) -> Tensor:
         """`[num_roles, width]` to `[num_nodes, width]`: the mean over each node's distinct roles."""
-        return embedding_bag(self._indexes.role, table, self._indexes.node_start[:-1], mode="mean")
+        if not self.fused or table.shape[1] % LANES:
+            return _role_means(self._indexes, table)
+        result: Tensor = _RoleMeans.apply(table, self._indexes, self.adjacency)  # type: ignore[no-untyped-call]
+        return result
 
-    def convolve(self, features: Tensor, coefficients: Tensor, bases: Tensor, scale: Tensor) -> Tensor:
-        """`scale[node] * sum(features[neighbour] @ W[role])`, where `W[role]` mixes the bases.
+    def convolve(
+        self, features: Tensor, coefficients: Tensor, bases: Tensor, self_loop: Tensor, scale: Tensor
+    ) -> Tensor:
+        """`features[node] @ self_loop + scale[node] * sum(features[neighbour] @ W[role])`; `W` mixes the bases.
 
         features: `[num_nodes, width]`. coefficients: `[num_roles, num_bases]`.
-        bases: `[num_bases, width, width]`. scale: `[num_nodes]`, a constant.
+        bases: `[num_bases, width, width]`. self_loop: `[width, width]`. scale: `[num_nodes]`, a constant.
         """
         width = features.shape[1]
         if not self.fused:
@@ -60,10 +68,12 @@ class Messages:
                 _node_sums(part, coefficients[part.role, :, None] * _group_sums(part, features)[:, None])
                 for part in self._batches(len(bases) * width)
             )
-            return torch.cat([each.flatten(1) @ bases.flatten(0, 1) for each in sums]) * scale[:, None]
+            messages = torch.cat([each.flatten(1) @ bases.flatten(0, 1) for each in sums]) * scale[:, None]
+            return torch.addmm(messages, features, self_loop)
+        weights = torch.cat([bases, self_loop[None]])
         if spare := -width % LANES:
-            features, bases = pad(features, (0, spare)), pad(bases, (0, spare, 0, spare))
-        result: Tensor = _Convolve.apply(features, coefficients, bases, scale, self)  # type: ignore[no-untyped-call]
+            features, weights = pad(features, (0, spare)), pad(weights, (0, spare, 0, spare))
+        result: Tensor = _Convolve.apply(features, coefficients, scale, weights, self)  # type: ignore[no-untyped-call]
         return result[:, :width] if spare else result
 
     def gated_sum(self, features: Tensor, gates: Tensor, scale: Tensor | None = None) -> Tensor:
@@ -108,71 +118,75 @@ def _node_sums(part: Any, by_group: Tensor) -> Tensor:
     return torch.segment_reduce(by_group, "sum", offsets=part.node_start, unsafe=True)
 
 
-def _array(tensor: Tensor) -> Floats:
-    return tensor.detach().contiguous().numpy()
+def _role_means(whole: Any, table: Tensor) -> Tensor:
+    return embedding_bag(whole.role, table, whole.node_start[:-1], mode="mean")
 
 
-def _from_other_end(by_role: Tensor) -> Tensor:
-    return torch.unflatten(by_role, 0, (-1, 2)).flip(1).flatten(0, 1)
+def _arrays(*tensors: Tensor) -> list[Floats]:
+    return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
-def _blocks(graph: Messages, features: Tensor, coefficients: Tensor, scale: Tensor) -> Tensor:
-    blocks = features.new_empty(len(features), coefficients.shape[1] * features.shape[1])
-    kernels.basis_blocks(graph.adjacency, graph.chunks, *map(_array, (features, coefficients, scale, blocks)))
-    return blocks
+class _RoleMeans(torch.autograd.Function):
+    """Torch's own backward pass sorts the groups."""
 
+    @staticmethod
+    def forward(context: Any, table: Tensor, indexes: Any, adjacency: Adjacency) -> Tensor:
+        context.shape, context.adjacency = table.shape, adjacency
+        return _role_means(indexes, table.detach().contiguous())
 
-def _gated_sums(graph: Messages, features: Tensor, gates: Tensor, scale: Tensor) -> Tensor:
-    sums = features.new_empty(features.shape)
-    kernels.gated_sums(graph.adjacency, graph.chunks, *map(_array, (features, gates, scale, sums)))
-    return sums
-
-
-def _role_products(graph: Messages, features: Tensor, own: Tensor, num_roles: int) -> Tensor:
-    # Each chunk has a table of its own, so a graph with few edges to a role takes few chunks.
-    stride = 8 if len(graph.adjacency.role) < 512 * num_roles else 1
-    chunks = graph.chunks[::stride].copy()
-    products = own.new_zeros((len(chunks) - 1) * num_roles, own.shape[1])
-    kernels.role_products(graph.adjacency, chunks, *map(_array, (features, own, products)))
-    return torch.unflatten(products, 0, (-1, num_roles)).sum(0)
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        by_table = gradient.new_zeros(context.shape)
+        kernels.role_means_backward(context.adjacency, *_arrays(gradient, by_table))
+        return by_table, None, None
 
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, features: Tensor, coefficients: Tensor, bases: Tensor, scale: Tensor, graph: Messages
+        context: Any, features: Tensor, coefficients: Tensor, scale: Tensor, weights: Tensor, graph: Messages
     ) -> Tensor:
-        context.save_for_backward(features, coefficients, bases, scale)
-        context.graph = graph
-        return _blocks(graph, features, coefficients, scale) @ bases.flatten(0, 1)
+        context.save_for_backward(features, coefficients, scale, weights)
+        context.graph, result = graph, features.new_empty(features.shape)
+        arrays = _arrays(features, coefficients, scale, weights.flatten(0, 1), result)
+        kernels.convolve(graph.adjacency, graph.chunks, *arrays)
+        return result
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        features, coefficients, bases, scale = context.saved_tensors
-        gradient = gradient * scale[:, None]
-        side_by_side = bases.transpose(0, 1).flatten(1)
-        blocks = _blocks(context.graph, gradient, _from_other_end(coefficients), torch.ones_like(scale))
-        products = _role_products(context.graph, gradient, features @ side_by_side, len(coefficients))
-        return (
-            blocks @ side_by_side.T,
-            _from_other_end(products.unflatten(1, (len(bases), -1)).sum(2)),
-            (features.T @ blocks).unflatten(1, (len(bases), -1)).transpose(0, 1),
-            None,
-            None,
+        features, coefficients, scale, weights = context.saved_tensors
+        width = features.shape[1]
+        by_features = features.new_empty(features.shape)
+        by_coefficients = features.new_zeros(_CHUNKS, *coefficients.shape)
+        by_weights = features.new_zeros(_CHUNKS, width, len(weights) * width)
+        abreast, transposed = weights[:-1].transpose(0, 1).flatten(1), weights.mT.flatten(0, 1)
+        kernels.convolve_backward(
+            context.graph.adjacency,
+            context.graph.chunks,
+            *_arrays(features, coefficients, scale, abreast, transposed),
+            *_arrays(gradient, by_features, by_coefficients, by_weights),
         )
+        by_weights = by_weights.sum(0).view(width, -1, width).transpose(0, 1)
+        return by_features, by_coefficients.sum(0), None, by_weights, None
 
 
 class _GatedSum(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, features: Tensor, gates: Tensor, scale: Tensor, graph: Messages) -> Tensor:
+        gates = gates.contiguous()
         context.save_for_backward(features, gates, scale)
-        context.graph = graph
-        return _gated_sums(graph, features, gates, scale)
+        context.graph, result = graph, features.new_empty(features.shape)
+        kernels.gated_sums(graph.adjacency, graph.chunks, *_arrays(features, gates, scale, result))
+        return result
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         features, gates, scale = context.saved_tensors
-        gradient, by_features = gradient * scale[:, None], None
-        if context.needs_input_grad[0]:
-            by_features = _gated_sums(context.graph, gradient, _from_other_end(gates), torch.ones_like(scale))
-        return by_features, _role_products(context.graph, features, gradient, len(gates)), None, None
+        adjacency, wanted = context.graph.adjacency, context.needs_input_grad[0]
+        # Each chunk has a table of its own, so a graph with few groups to a role takes few chunks.
+        count = min(2 + len(adjacency.role) // (32 * len(gates)) * 2, _CHUNKS)
+        by_features = features.new_empty(len(features) * wanted, features.shape[1])
+        by_gates = gates.new_zeros(count, *gates.shape)
+        arrays = _arrays(features, gates, scale, gradient, by_features, by_gates)
+        kernels.gated_sums_backward(adjacency, kernels.node_chunks(adjacency, count), *arrays)
+        return by_features if wanted else None, by_gates.sum(0), None, None

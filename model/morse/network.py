@@ -97,13 +97,12 @@ class MorsE(nn.Module):
             coefficients = coefficients * (torch.arange(len(coefficients), device=graph.device) & 1)[:, None]
         joins = self.jumping_knowledge.split(shape.width)
         result: Tensor = _rows(features, nodes) @ joins[0]
-        for layer in range(shape.layers):
-            mix = coefficients[:, layer * shape.bases : (layer + 1) * shape.bases]
-            messages = graph.convolve(features, mix, self.bases[layer], scale)
-            features = (
-                torch.addmm(messages, features, self.self_loops[layer]).add_(self.biases[layer]).relu_()
-            )
-            result = torch.addmm(result, _rows(features, nodes), joins[layer + 1])
+        mixes = coefficients.unflatten(1, (-1, shape.bases)).unbind(1)
+        for mix, bases, self_loop, bias, join in zip(
+            mixes, self.bases, self.self_loops, self.biases, joins[1:], strict=True
+        ):
+            features = graph.convolve(features, mix, bases, self_loop, scale).add_(bias).relu_()
+            result = torch.addmm(result, _rows(features, nodes), join)
         return result
 
     def identify(self, graph: Messages, entity_hashes: Hashes, gates: Tensor, nodes: Tensor | None) -> Tensor:
@@ -116,9 +115,9 @@ class MorsE(nn.Module):
         scale = graph.degree.rsqrt()
         smoothed = graph.tensor(random_signs(entity_hashes, width)).mul_(scale[:, None])
         result = _rows(smoothed, nodes) * self.hop_weights[0]
-        for hop in range(self.architecture.hops):
-            smoothed = graph.gated_sum(smoothed, gates[:, hop * width : (hop + 1) * width], scale)
-            result = torch.addcmul(result, _rows(smoothed, nodes), self.hop_weights[hop + 1])
+        for gate, weight in zip(gates.unflatten(1, (-1, width)).unbind(1), self.hop_weights[1:], strict=True):
+            smoothed = graph.gated_sum(smoothed, gate, scale)
+            result = torch.addcmul(result, _rows(smoothed, nodes), weight)
         return normalize(result, dim=1) * _IDENTITY_NORM
 
     def score(self, embedded: Embedding, questions: Tensor, candidates: Tensor) -> Tensor:

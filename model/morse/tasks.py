@@ -70,7 +70,7 @@ def hiding_task(graph: IndexedGraph, generator: np.random.Generator, *, share: f
     """Hide a random `share` of the graph, and ask about some of it."""
     draws = generator.random(len(graph.triples), np.float32)
     hidden = graph.hide(draws[np.minimum(graph.mirror_rows, np.arange(len(draws)))] < share)
-    support = build_adjacency(graph.triples[~hidden], graph.num_entities, graph.num_relations)
+    support = build_adjacency(graph.triples.compress(~hidden, 0), graph.num_entities, graph.num_relations)
     facts = graph.triples[generator.permutation(np.flatnonzero(hidden))[: facts_per_task(graph)]]
     return ranking_task(graph, support, facts, generator, groups=max(len(facts) // _GROUP_FACTS, 1))
 

@@ -76,8 +76,9 @@ class MSGT(nn.Module):
     def rgcn(self, graphs: Graphs, nodes: Tensor, layer: int) -> Tensor:
         """Equation 2, before its activation. Each `W_r` mixes the bases, and `c` is the node's degree."""
         messages = graphs.messages
-        sums = messages.convolve(nodes, self.coefficients[layer], self.bases[layer], 1 / messages.degree)
-        return torch.addmm(sums, nodes, self.own[layer])
+        return messages.convolve(
+            nodes, self.coefficients[layer], self.bases[layer], self.own[layer], 1 / messages.degree
+        )
 
     def aggregate(self, graphs: Graphs, nodes: Tensor) -> Tensor:
         """`[num_graphs, dim]`: an MLP over the gated mean of each graph's nodes."""

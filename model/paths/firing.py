@@ -20,8 +20,9 @@ from model.paths.rules import (
     SUPPORT,
     Rules,
     find_rule,
+    prefetch_rules,
 )
-from model.paths.tables import look_up
+from model.paths.tables import look_up_all
 from model.paths.walks import MAX_HOPS, Walk
 
 _BEST = 2
@@ -76,13 +77,15 @@ def fire_rules(
     table, body_key, body_counts, rule_start, rule_role, counts = rules
     end_start, end_node, end_chance = paths.end_start, paths.end_node, paths.end_chance
     fired, strength = np.zeros((len(paths.key), 12), np.float32), np.zeros(len(nodes), np.float32)
+    bodies = look_up_all(table, body_key, paths.key)
     for body in range(1, len(paths.key)):
+        prefetch_rules(bodies, body, rule_start, rule_role, body_counts, counts)
         if paths.hops[body] == 1 and paths.last_role[body] == role:
             fired[body, _IS_ASKED_ROLE] = 1
             continue
         # A stated pair of a two-way relation supports a body that reads the same backwards from both its ends.
         fired[body, OWN_PAIRS] = 1 + (two_way and paths.key[body] == paths.reverse_key[body])
-        found = look_up(table, body_key, paths.key[body])
+        found = bodies[body]
         if found >= 0:
             fired[body, BODY_PAIRS] = body_counts[found, PAIRS]
             fired[body, _BODY_LINKED] = body_counts[found, LINKED_PAIRS]

@@ -6,6 +6,7 @@ import numpy as np
 
 from kgserve.arrays import Floats
 from model.compiled import kernel
+from model.dense import add_product, empty_matrix
 from model.lanes import LANES, load, maximum, multiply_add, splat, store, total
 
 # The most promising candidates, to which each candidate is compared.
@@ -48,21 +49,13 @@ def rank(ranker: Ranker, features: Floats, role: int, shortlisted: int) -> Float
 
 @kernel
 def _layer(inputs: Floats, weights: Floats, bias: Floats, floor: float) -> Floats:
-    """`maximum(inputs @ weights + bias, floor)`, four rows at a time, and rounded alike for every row."""
-    outputs = np.empty((len(inputs), weights.shape[1]), np.float32)
-    end = len(inputs) - 1
-    for column in range(0, weights.shape[1], LANES):
-        for row in range(0, len(inputs), 4):
-            rows = (row, min(row + 1, end), min(row + 2, end), min(row + 3, end))
-            a = b = c = d = load(bias, 0, column)
-            for inner in range(len(weights)):
-                weight = load(weights, inner, column)
-                a = multiply_add(splat(inputs[np.uint64(rows[0]), inner]), weight, a)
-                b = multiply_add(splat(inputs[np.uint64(rows[1]), inner]), weight, b)
-                c = multiply_add(splat(inputs[np.uint64(rows[2]), inner]), weight, c)
-                d = multiply_add(splat(inputs[np.uint64(rows[3]), inner]), weight, d)
-            store(outputs, rows[0], column, maximum(a, splat(floor)))
-            store(outputs, rows[1], column, maximum(b, splat(floor)))
-            store(outputs, rows[2], column, maximum(c, splat(floor)))
-            store(outputs, rows[3], column, maximum(d, splat(floor)))
+    """`maximum(inputs @ weights + bias, floor)`."""
+    outputs = empty_matrix(len(inputs), weights.shape[1])
+    for row in range(len(outputs)):
+        for column in range(0, outputs.shape[1], LANES):
+            store(outputs, row, column, load(bias, 0, column))
+    add_product(inputs, weights, outputs)
+    for row in range(len(outputs)):
+        for column in range(0, outputs.shape[1], LANES):
+            store(outputs, row, column, maximum(load(outputs, row, column), splat(floor)))
     return outputs

@@ -10,8 +10,9 @@ from kgserve.arrays import Floats, Hashes, Ints
 from kgserve.progress import Progress, silent
 from model.adjacency import Adjacency
 from model.compiled import inlined, int64, kernel
-from model.paths.tables import build_table, look_up, position_in
+from model.paths.tables import build_table, look_up, look_up_all, position_in
 from model.paths.walks import walk
+from model.prefetch import prefetch
 from model.threads import map_in_threads
 
 # Paths walked in one pass over a graph. Past it, rules are counted from a sample of the entities.
@@ -105,6 +106,19 @@ def find_rule(rule_start: Ints, rule_role: Ints, body: int, role: int) -> int:
     return -1
 
 
+@inlined
+def prefetch_rules(
+    found: Ints, body: int, rule_start: Ints, rule_role: Ints, body_counts: Floats, counts: Floats
+) -> None:
+    """Send for the rows of bodies that follow `body` in a walk: first a body's own, and then its rules'."""
+    later, sooner = found[min(body + 16, len(found) - 1)], found[min(body + 8, len(found) - 1)]
+    prefetch(rule_start, later)
+    prefetch(body_counts, later * body_counts.shape[1])
+    rule = rule_start[max(sooner, 0)]
+    prefetch(rule_role, rule)
+    prefetch(counts, rule * counts.shape[1])
+
+
 def _sample_starts(adjacency: Adjacency, limit: int) -> Ints:
     """Entities with a rare role come first, so that every relation gets its rules."""
     nodes = np.flatnonzero(np.diff(adjacency.node_start))
@@ -171,8 +185,10 @@ def _count_chances(
         positions, members, roles, earlier = _links(adjacency, start)
         for role in roles:
             holder[role] = start
+        bodies = look_up_all(slots, body_key, paths.key)
         for body in range(1, len(paths.key)):
-            found = look_up(slots, body_key, paths.key[body])
+            prefetch_rules(bodies, body, rule_start, rule_role, body_counts, counts)
+            found = bodies[body]
             if found < 0:
                 continue
             pairs, total = paths.end_start[body + 1] - paths.end_start[body], np.float32(0)

@@ -4,8 +4,10 @@ import numpy as np
 
 from kgserve.arrays import Floats, Hashes, Ints
 from model.compiled import float32, inlined, int64, kernel
+from model.prefetch import prefetch
 
 _BUCKETS = 128
+_AHEAD = 16
 
 
 @inlined
@@ -35,6 +37,17 @@ def look_up(slots: Ints, keys: Hashes, key: np.uint64) -> int:
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & (len(slots) - 1)
     return int(slots[slot])
+
+
+@kernel
+def look_up_all(slots: Ints, keys: Hashes, wanted: Hashes) -> Ints:
+    """`look_up` for each. A large table is not in the cache, so later slots and their keys are sent for early."""
+    found, last = np.empty(len(wanted), np.int32), len(wanted) - 1
+    for at in range(len(wanted)):
+        prefetch(slots, int64(_home(wanted[min(at + 2 * _AHEAD, last)], len(slots))))
+        prefetch(keys, slots[int64(_home(wanted[min(at + _AHEAD, last)], len(slots)))])
+        found[at] = look_up(slots, keys, wanted[at])
+    return found
 
 
 @inlined

@@ -76,6 +76,21 @@ def test_gated_sum_equals_a_sum_over_edges(random_graph, device, fused, width, t
         assert_close(one, other)
 
 
+@pytest.mark.parametrize("changes", [{}, {"width": 64, "bases": 3}, {"layers": 0, "hops": 0}])
+def test_kernels_agree_with_torch_on_many_nodes(random_graph, changes):
+    graph = random_graph(6, entities=1500, relations=7, triples=6000)
+    indexed = IndexedGraph.of(graph)
+    network = MorsE(random_weights(Architecture.of().model_copy(update=changes), graph))
+
+    def run(fused):
+        vectors = network(Messages(indexed.adjacency, fused=fused), indexed.entity_hashes).entities
+        loss = vectors.sin().mean(1).sum()
+        return vectors, *torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+
+    for ours, theirs in zip(run(True), run(False), strict=True):
+        assert_close(ours, theirs)
+
+
 @pytest.mark.parametrize("decoder", ["transe", "distmult", "complex", "rotate"])
 @pytest.mark.parametrize(("preset", "dim"), [("default", None), ("default", 50), ("paper", None)])
 def test_the_gateway_scores_as_training_does(random_graph, preset, dim, decoder):

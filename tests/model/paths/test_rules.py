@@ -8,7 +8,7 @@ import pytest
 from model.indexed import IndexedGraph
 from model.paths import rules
 from model.paths.index import build_index
-from model.paths.tables import affordable, build_table, largest, look_up
+from model.paths.tables import affordable, build_table, largest, look_up, look_up_all
 from model.paths.walks import MAX_HOPS, walk
 
 
@@ -107,7 +107,8 @@ def test_tables_agree_with_numpy(seed):
     )
 
     assert largest(values, 40).tolist() == np.argsort(-values, kind="stable")[:40].tolist()
-    assert [look_up(build_table(keys), keys, key) for key in [*keys, np.uint64(0)]] == [*range(len(keys)), -1]
+    found = look_up_all(build_table(keys), keys, np.append(keys, np.uint64(0)))
+    assert found.tolist() == [*range(len(keys)), -1]
     chosen = affordable(worth, cost, 200)
     assert 190 < cost[chosen].sum() <= 200
     assert worth[chosen].min() >= np.delete(worth, chosen).max()
