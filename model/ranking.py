@@ -40,11 +40,13 @@ def ranked(
     *,
     allowed: Ints | None = None,
     include_known: bool = False,
+    enough: int | None = None,
 ) -> Answers:
     """The best `k` candidates, in order.
 
     The better half of the shortlist keeps its place. Past that, many more candidates are scored, and the rare one
-    that would have beaten that half gets the score of its last.
+    that would have beaten that half gets the score of its last. If that half has `enough`, the shortlist is all
+    that is scored, and there may be fewer than `k`.
     """
     num_entities = scorer.index.adjacency.num_nodes
 
@@ -63,7 +65,7 @@ def ranked(
         answers, rows = candidates(NOBODY, 0)
     settled = settled_count(answers, rows, num_entities)
     if (
-        k <= settled
+        min(k, enough or k) <= settled
         or answers.shortlisted == num_entities
         or (allowed is not None and len(allowed) <= _FILTERED)
     ):

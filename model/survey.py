@@ -58,11 +58,12 @@ def complete(
     plausible = np.flatnonzero(rates >= min(_LEAST_RATE, rates.max()))
     asked = plausible[np.argsort(-rates[plausible], kind="stable")[:limit]]
     roles, positions = np.divmod(asked, len(grid.anchors))
-    per_question = min(max_per_entity or k, k, max(_PER_QUESTION, 8 * k // len(asked)))
+    share = 8 * k // len(asked) + 1
+    per_question = min(max_per_entity or k, k, max(_PER_QUESTION, share))
 
     def ask(question: tuple[int, int]) -> Links:
         anchor, role = question
-        answers = ranked(predictor.scorers["best"], anchor, role, per_question, allowed=tails)
+        answers = ranked(predictor.scorers["best"], anchor, role, per_question, allowed=tails, enough=share)
         chance = predictor.calibrations["best"].link_probability(answers.score, answers.log_total, role)
         triples = np.column_stack([np.tile([anchor, role >> 1], (len(chance), 1)), answers.entities])
         return links_by_chance(triples, chance, answers.stated)

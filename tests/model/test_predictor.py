@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -174,6 +175,17 @@ def test_completion_finds_the_missing_links(towns, town_split):
     assert survey.coverage == 1
     assert len(set(names(towns[1], survey.links)) & set(town_split[1])) >= 40
     assert survey.links.probability.mean() > 0.4
+
+
+def test_completion_looks_past_the_shortlist_only_for_a_long_list(embed):
+    facts = [(f"e{n}", f"r{n % 40}", f"e{n ^ 1}") for n in range(400)]
+    predictor = embed(Graph.from_triples(facts), epochs=0)[1]
+    one = {"heads": np.array([0]), "relations": predictor.graph.relations.find_all(["r0"])}
+    scorer = predictor.scorers["best"] = Mock(wraps=predictor.scorers["best"], index=predictor.index)
+
+    assert len(complete(predictor, k=100).links.triples) == 100
+    assert max(len(call.args[2]) for call in scorer.answer.call_args_list) <= 100
+    assert len(complete(predictor, k=300, **one).links.triples) == 300
 
 
 def test_completion_obeys_its_filters(towns):
