@@ -117,9 +117,10 @@ def steps(api, client, folder, frame):
         ),
         "Search": (partial(get, "/kg/g/entities", q="e1"), partial(client.entities, "g", "e1", limit=100)),
         "All triples": (partial(get, "/kg/g/triples", format="tsv"), partial(client.triples, "g")),
-        "Map": (partial(get, "/kg/g/map"),),
+        "Map": (partial(get, "/kg/g/map"), partial(client.map, "g")),
         "Relations, and sample questions": (
             lambda: (get("/kg/g/relations"), get("/kg/g/questions", entity=head)),
+            lambda: (client.relations("g"), client.questions("g", head)),
         ),
         "Six listings and summaries": (
             lambda: [

@@ -58,11 +58,13 @@ class Calls:
         return Info.model_validate(self._connection.get("/info"))
 
     def _pages(self, path: str, limit: int | None = None, **params: Any) -> Iterator[Any]:
+        """Where pages come from a snapshot, all come from that of the first."""
         offset = 0
-        while limit is None or offset < limit:
+        while not offset or limit is None or offset < limit:
             size = _PAGE if limit is None else min(_PAGE, limit - offset)
             page = self._connection.get(path, limit=size, offset=offset, **params)
             yield page
+            params["snapshot"] = page.get("snapshot")
             offset += size
             if offset >= page["total"]:
                 return

@@ -1,13 +1,14 @@
 """What there is to ask about: a graph's relations, and those that suit one entity."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from fastapi import Query
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from kgserve.arrays import Ints
 from kgserve.labels import Labels
+from kgserve.replies.browsing import Relation, SuitedQuestion
 from service.routing import Call, router
 from service.schemas.common import Id, Listing, Provenance, SnapshotChoice
 from service.schemas.graphs import Entity
@@ -24,11 +25,6 @@ class RelationsQuery(SnapshotChoice, Listing):
     q: str = Field(default="", description="Text to find in a name or label, in any letter case.")
 
 
-class Relation(BaseModel):
-    relation: str
-    label: str | None
-
-
 class Relations(Provenance):
     relations: list[Relation]
     total: int
@@ -36,12 +32,6 @@ class Relations(Provenance):
 
 class QuestionsQuery(SnapshotChoice, Listing):
     entity: str
-
-
-class SuitedQuestion(Relation):
-    asks: Literal["head", "tail"] = Field(description="The end to predict; the entity is the other.")
-    stated: int = Field(description="The answers that the graph has.")
-    examples: list[Entity] = Field(description=f"The first {_EXAMPLES} of them.")
 
 
 class SuitedQuestions(Provenance, Entity):

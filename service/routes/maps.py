@@ -5,10 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from fastapi import Query, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from kgserve.arrays import Floats, Ints
 from kgserve.links import Row
+from kgserve.replies.browsing import Point
 from model.predictor import Predictor
 from model.projection import project
 from service.answers import Answerer
@@ -26,16 +27,6 @@ class MapQuery(SnapshotChoice):
     entity: str | None = Field(
         default=None, description="Add this entity if the map lacks it, where the most similar one lies."
     )
-
-
-class Point(BaseModel):
-    entity: str
-    label: str | None
-    types: list[str]
-    x: float = Field(description="From -1 to 1, like y. Only nearness has a meaning.")
-    y: float
-    facts: int
-    role: str = Field(description="Its commonest place in a fact, as in `tail of born_in`.")
 
 
 class Map(Provenance):

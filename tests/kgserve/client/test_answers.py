@@ -35,6 +35,23 @@ def test_predict_agrees_with_the_route(client, api, kin):
         client.predict(kin, **question, space="other")
 
 
+@pytest.mark.parametrize(
+    ("call", "field", "params"),
+    [
+        ("relations", "relations", {"q": "i"}),
+        ("questions", "questions", {"entity": "ann1"}),
+        ("map", "points", {}),
+    ],
+)
+def test_looking_around_agrees_with_the_routes(client, api, kin, monkeypatch, call, field, params):
+    monkeypatch.setattr("kgserve.client.base._PAGE", 1)
+    reply, found = api.get(f"/kg/{kin}/{call}", params=params).json(), getattr(client, call)(kin, **params)
+
+    assert len(found) > 1
+    assert [each.model_dump() for each in found] == reply[field]
+    assert found.snapshot == reply["snapshot"]
+
+
 def test_a_bad_item_fails_alone(client, kin):
     names = ["ann1", "nobody", "ann2"]
     for results in (
