@@ -25,6 +25,9 @@ from kgserve.store.records import JobRecord, Lane, Outcome
 # How long a job has to stop by itself before it is killed, which costs the lane a warm-up.
 _STOP_SECONDS = 2
 _STARTING = JobProgress(stage="starting", fraction=0)
+# OpenMP's threads wait for each other hundreds of times a step. Sleeping at once takes twice as long on free cores,
+# and its default of 300,000 spins up to twenty times as long on shared ones.
+_BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
 
 
 @dataclass(frozen=True)
@@ -144,9 +147,8 @@ def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
     # In a group of its own it misses a terminal's Ctrl-C: the worker decides when it stops.
     os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if lane == "long":
-        # OpenMP's threads spin as they wait, which is several times slower for a job that must yield to others.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if not _BRIEF_SPIN.keys() & os.environ.keys():
+        os.environ.update(_BRIEF_SPIN)
     try:
         # What imports make stays, so looking for garbage among it would only slow the start.
         gc.disable()
