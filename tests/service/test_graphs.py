@@ -111,7 +111,8 @@ def test_if_match_guards_every_write(api, upload):
     assert api.put(f"{path}/labels", content="name,label\na,A", headers=old).status_code == 412
     assert api.delete(path, headers=old).status_code == 412
     assert api.delete(path, headers={"if-match": '"2"'}).status_code == 204
-    assert api.put(path, content=CSV, headers={"if-none-match": "*"}).json()["version"] == 1
+    only_new = {"if-none-match": "*", "idempotency-key": "first"}
+    assert [api.put(path, content=CSV, headers=only_new).json()["version"] for _ in range(2)] == [1, 1]
     assert api.put(path, content=CSV, headers={"if-none-match": "*"}).status_code == 412
     assert api.delete(path, headers=old).status_code == 412
 

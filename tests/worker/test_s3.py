@@ -77,6 +77,18 @@ def test_a_graph_is_embedded_grown_asked_and_deleted(api, bucket, family_facts):
     assert not holds_data()
 
 
+def test_small_graphs_are_embedded_by_a_model_in_the_bucket(api):
+    weights = api.get("/models/general/weights").content
+    api.put("/models/copy/weights", content=weights).raise_for_status()
+    copied, bundled = (
+        api.post("/embed", json={"model": model, "graphs": [[["a", "r", "b"]]]}).raise_for_status().json()
+        for model in ("copy", "general")
+    )
+    api.delete("/models/copy").raise_for_status()
+    assert copied["results"] == bundled["results"]
+    assert len(copied["results"][0]["vectors"]) == 2
+
+
 def test_a_job_past_its_deadline_fails(api, family_facts):
     api.put("/kg/source", content=as_tsv(family_facts)).raise_for_status()
     job = api.post(
