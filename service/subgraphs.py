@@ -14,6 +14,7 @@ from kgserve.packing import Arrays, pack_npz
 from kgserve.subgraphs import NodeType, Subgraph, split_subgraphs
 from model.retrieval.bridges import bridged_nodes
 from model.retrieval.induced import induced_edges
+from model.threads import map_in_threads
 from service.answers import Answerer
 from service.schemas.common import MAX_CHOSEN_NUMBERS, check_size
 from service.schemas.retrieval import (
@@ -64,23 +65,33 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     answers = _link(answerer, [item.answer_text for item in items], short_answers=True)
 
     adjacency, nothing = answerer.predictor.index.adjacency, np.zeros(0, np.int32)
-    nodes, types, edges = [nothing], [nothing], [nothing.reshape(0, 3)]
-    node_start, edge_start = [0], [0]
+    asked: list[tuple[Ints, int]] = []
     errors: list[dict[str, str] | None] = []
     for item, question, answer in zip(items, questions, answers, strict=True):
         try:
-            topics, num_question = _topics(answerer, item, indexes, question, answer)
+            asked.append(_topics(answerer, item, indexes, question, answer))
         except (InvalidInput, NotFound) as error:
-            topics, num_question = nothing, 0
+            asked.append((nothing, 0))
             errors.append(Problem.of(error).model_dump())
         else:
             errors.append(None)
-        nodes.append(bridged_nodes(adjacency, topics, num_question, request.hops, request.max_nodes))
-        sizes = (num_question, len(topics) - num_question, len(nodes[-1]) - len(topics))
-        types.append(np.repeat(_NODE_TYPES, sizes))
-        edges.append(induced_edges(adjacency, nodes[-1]))
-        node_start.append(node_start[-1] + len(nodes[-1]))
-        edge_start.append(edge_start[-1] + len(edges[-1]))
+
+    def search(item: tuple[Ints, int]) -> tuple[Ints, Ints, Ints]:
+        topics, num_question = item
+        found = bridged_nodes(adjacency, topics, num_question, request.hops, request.max_nodes)
+        sizes = (num_question, len(topics) - num_question, len(found) - len(topics))
+        return found, np.repeat(_NODE_TYPES, sizes), induced_edges(adjacency, found)
+
+    nodes, types, edges = [nothing], [nothing], [nothing.reshape(0, 3)]
+    node_start, edge_start = [0], [0]
+    # A search of two hops is over before another thread could take it.
+    results = map_in_threads(search, asked) if request.hops > 2 else map(search, asked)
+    for found, found_types, found_edges in results:
+        nodes.append(found)
+        types.append(found_types)
+        edges.append(found_edges)
+        node_start.append(node_start[-1] + len(found))
+        edge_start.append(edge_start[-1] + len(found_edges))
         check_size(node_start[-1], MAX_NODES_IN_ALL, "nodes so far", "max_nodes_in_all")
         check_size(edge_start[-1], MAX_EDGES_IN_ALL, "edges so far", "max_edges_in_all")
 
