@@ -22,6 +22,6 @@ def test_a_product_is_added_as_numpy_would(rows, depth, columns, transposed):
 
 
 def test_matrices_start_on_a_cache_line():
-    matrices = [empty_matrix(rows, 7) for rows in range(1, 20)]
+    matrices = [empty_matrix(rows, 7) for rows in range(20)]
 
-    assert [(each.ctypes.data % 64, each.shape) for each in matrices] == [(0, (n, 7)) for n in range(1, 20)]
+    assert [(each.ctypes.data % 64, each.shape) for each in matrices] == [(0, (n, 7)) for n in range(20)]
