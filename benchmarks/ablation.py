@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import embedded, header, load_split, row
+from kgserve.packing import unpack
 from model.bundled.corpus import GRAIL, Corpus
 from model.bundled.retrain import RANKER_LEARNING_RATE
-from model.evaluation import shortlist_ranks
-from model.paths.evidence import COLUMNS
-from model.paths.examples import Examples
-from model.paths.ranker import rank
-from model.paths.ranker_training import train_ranker
-from model.questions import hidden_questions
-from model.scorers import Answers, describe
-from model.tensor_files import map_arrays
-from model.threads import map_in_threads
+from model.jit.threads import map_in_threads
+from model.predictor.evaluation import shortlist_ranks
+from model.predictor.questions import hidden_questions
+from model.predictor.ranker.examples import Examples
+from model.predictor.ranker.network import rank
+from model.predictor.ranker.training import train_ranker
+from model.predictor.scorers import ScoredCandidates, describe
+from model.predictor.signals.evidence import COLUMNS
 
 EPOCHS = 2
 
 
 def train_without(path, columns):
-    examples = Examples(**map_arrays(path)[0])  # mapped copy-on-write, so the file stays as it is
+    examples = Examples(**unpack(path)[1])  # mapped copy-on-write, so the file stays as it is
     examples.features[:, :, columns] = 0
     ranker = train_ranker(examples, epochs=EPOCHS, learning_rate=RANKER_LEARNING_RATE)
     ranker.first[columns] = 0
@@ -43,7 +43,10 @@ def shortlist_mrrs(graph, hidden, rankers):
                 scorer.index, scorer.vectors, question.anchor, question.role
             )
             scores = (rank(ranker, features, question.role, count) for ranker in rankers)
-            return [shortlist_ranks(scorer, question, Answers(entities, s, stated, s, count)) for s in scores]
+            return [
+                shortlist_ranks(scorer, question, ScoredCandidates(entities, s, stated, s, count))
+                for s in scores
+            ]
 
         found = list(map_in_threads(ranks, hidden_questions(triples[(triples >= 0).all(1)])))
     return (1 / np.concatenate(found, axis=1)).mean(1)

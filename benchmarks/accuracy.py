@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.common import embedded, header, load_split, parse_arguments, row
 from model.bundled.corpus import GRAIL
-from model.embedding import warm_up
-from model.evaluation import evaluate
-from model.questions import hidden_questions
+from model.embed.job import warm_up
+from model.predictor.evaluation import evaluate
+from model.predictor.questions import hidden_questions
 
 
 def top_answers(predictor, hidden):

@@ -13,18 +13,18 @@ import psutil
 import torch
 
 from benchmarks.common import header, median_seconds, parse_arguments, row
-from benchmarks.dgl_reference import DglMorsE
-from benchmarks.service_processes import Kgserve, Process, Redis, Server, eventually, free_port
 from kgserve import Client
 from kgserve.graph import Graph
 from kgserve.limits import DEFAULT_LIMITS
 from kgserve.packing import unpack
-from model.adjacency import build_adjacency
 from model.bundled import bundled_models
-from model.hashing import hash_names
+from model.graph.adjacency import build_adjacency
+from model.graph.hashing import hash_names
 from model.morse.batches import embed_batch
 from model.morse.weights import Weights
 from service.batches import GraphBatch
+from tests.support.dgl_reference import DglMorsE
+from tests.support.processes import Kgserve, Process, Redis, Server, eventually, free_port
 
 MODEL = "conceptnet"
 GRAPHS, TRIPLES, NAMES = 1000, 200, 1000

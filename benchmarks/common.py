@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from kgserve.graph import Graph
+from kgserve.memory import keep_freed_memory
+from kgserve.options import EmbedOptions
 from model.bundled.corpus import BENCHMARKS, Corpus
-from model.devices import resolve_device
-from model.embedding import embed_graph
-from model.options import EmbedOptions
-from model.predictor import Predictor
+from model.embed.job import embed_graph
+from model.learning.devices import resolve_device
+from model.predictor.answering import Predictor
 from model.results import EmbedSummary
 
 HETIONET = "hetionet-part/triples.tsv.gz"
@@ -23,6 +24,7 @@ HETIONET = "hetionet-part/triples.tsv.gz"
 
 def parse_arguments(description, *parts):
     """`--data DIR`, and optionally the names of the parts to run."""
+    keep_freed_memory()  # as the server and the command line do
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public graphs")
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of: {', '.join(parts)}")

@@ -13,11 +13,11 @@ import torch
 
 from benchmarks.common import HETIONET, embedded, header, load_split, median_seconds, parse_arguments, row
 from kgserve.graph import Graph
-from model.adjacency import build_adjacency
 from model.bundled.corpus import BENCHMARKS
-from model.devices import resolve_device
-from model.embedding import warm_up
-from model.indexed import IndexedGraph
+from model.embed.job import warm_up
+from model.graph.adjacency import build_adjacency
+from model.graph.indexed import IndexedGraph
+from model.learning.devices import resolve_device
 from model.morse.architecture import Architecture
 from model.morse.messages import Messages
 from model.morse.network import MorsE
@@ -39,7 +39,7 @@ def untrained(graph):
 @torch.inference_mode()
 def forward(corpus):
     """Width 32, 3 layers, 4 bases, from indexed triples. DGL gets the faster of its two ways."""
-    from benchmarks.dgl_reference import DglMorsE
+    from tests.support.dgl_reference import DglMorsE
 
     devices = sorted({"cpu", resolve_device("auto")})
     header("Graph", "DGL, ms", *(f"kgserve on {device}, ms" for device in devices), "Times faster on cpu")

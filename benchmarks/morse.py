@@ -10,11 +10,11 @@ import torch
 
 from benchmarks.common import embedded, header, parse_arguments, row
 from kgserve.graph import Graph, canonical
-from model.adjacency import answers_of, as_questions
+from kgserve.options import TrainOptions
 from model.bundled.corpus import BENCHMARKS, GRAIL
-from model.evaluation import evaluate
-from model.hashing import random_signs
-from model.indexed import IndexedGraph
+from model.graph.adjacency import answers_of, as_questions
+from model.graph.hashing import random_signs
+from model.graph.indexed import IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.architecture import Architecture
 from model.morse.metatrain import train_from
@@ -22,8 +22,8 @@ from model.morse.network import MorsE, compute_vectors
 from model.morse.tasks import stated_task
 from model.morse.trainer import Trainer
 from model.morse.weights import Weights
-from model.options import TrainOptions
-from model.scorers import Vectors
+from model.predictor.evaluation import evaluate
+from model.predictor.scorers import Vectors
 
 EPOCHS = (0, 1, 5, 10)
 STEPS = {"paper": 600, "default": 300}

@@ -10,8 +10,8 @@ from pykeen.training import SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 
 from benchmarks.common import embedded, header, load_split, parse_arguments, row
-from model.embedding import warm_up
-from model.evaluation import evaluate
+from model.embed.job import warm_up
+from model.predictor.evaluation import evaluate
 
 
 def rotate(graph, hidden):

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import header, median_seconds, parse_arguments, row
-from benchmarks.service_processes import Server
 from kgserve import Client, Problem
+from tests.support.processes import Server
 
 # The relation that leads from a film to each kind of thing in a question's `qtype`.
 FROM_FILM = {

@@ -11,8 +11,8 @@ from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-from benchmarks.service_clients import finish, httpx_latencies, latencies, p99, predict_targets, throughput
-from benchmarks.service_processes import KGSERVE, Process, Server, environment, eventually, free_port
+from tests.support.clients import finish, httpx_latencies, latencies, p99, predict_targets, throughput
+from tests.support.processes import KGSERVE, Process, Server, environment, eventually, free_port
 
 BARE_SERVER = """
 import sys, fastapi, uvicorn

@@ -11,8 +11,8 @@ from statistics import median
 
 import psutil
 
-from benchmarks.service_clients import finish, latencies, p99, predict_targets, throughput
-from benchmarks.service_processes import Server, as_tsv, eventually, families
+from tests.support.clients import finish, latencies, p99, predict_targets, throughput
+from tests.support.processes import Server, as_tsv, eventually, families
 
 STEPS = 10**6
 

@@ -8,8 +8,8 @@ from scipy.stats import mannwhitneyu
 
 from benchmarks.common import HETIONET, embedded, header, load_split, parse_arguments, row
 from kgserve.graph import Graph, canonical
-from model.evaluation import evaluate
-from model.survey import anomalies, complete
+from model.predictor.evaluation import evaluate
+from model.predictor.survey import anomalies, complete
 
 
 def popularity_mrr(kept, hidden, num_entities):

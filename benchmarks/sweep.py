@@ -13,9 +13,9 @@ import orjson
 import polars as pl
 
 from benchmarks.common import header, median_seconds, row
-from benchmarks.service_processes import KGSERVE, Server, environment
 from benchmarks.shapes import SHAPES
 from kgserve import Client
+from tests.support.processes import KGSERVE, Server, environment
 
 SIZES = (300, 10_000, 100_000)
 INTERFACES = ("HTTP", "client", "command")

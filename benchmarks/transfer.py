@@ -15,12 +15,12 @@ from benchmarks.common import embedded, header, parse_arguments, row
 from kgserve.graph import COLUMNS, Graph
 from model.bundled import GENERAL, bundled_models
 from model.morse.weights import Weights
-from model.transfer.alignment import TARGET, Alignment, align
+from model.transfer.alignment import TARGET, GivenPairs, align
 from model.transfer.completion import final_scores, transfer
 from model.transfer.deciding import decide
-from model.transfer.msgt_opinion import Msgt
+from model.transfer.msgt_scores import Msgt
 from model.transfer.options import TransferOptions
-from model.transfer.selection import Selection
+from model.transfer.scoring import Selection
 
 SEEDS = range(int(os.environ.get("SEEDS", 3)))
 MATURITY, MATURITIES = 0.4, (0.2, 0.4, 0.6, 0.8)
@@ -38,7 +38,7 @@ class Setting:
 
     name: str
     graphs: dict[str, Graph]
-    alignments: list[Alignment]
+    alignments: list[GivenPairs]
 
     @property
     def truth(self):
@@ -84,7 +84,7 @@ def dbp5l(corpus, target, sources):
                 names(corpus, f"entity/{code}.tsv").gather(numbers[:, i]) for i, code in enumerate(codes)
             )
             pairs = Graph.from_frame(pl.DataFrame({"head": head, "relation": "sameAs", "tail": tail}))
-            alignments.append(Alignment(path.stem, pairs, *codes))
+            alignments.append(GivenPairs(path.stem, pairs, *codes))
     return Setting(f"→ {target}", {code: language(corpus, code) for code in (target, *sources)}, alignments)
 
 
@@ -177,7 +177,7 @@ def useless(corpus):
     for setting in headline_settings(corpus):
         shuffled = setting.graphs["en"].to_frame().with_columns(pl.col("tail").shuffle(seed=0))
         more = [
-            Alignment(
+            GivenPairs(
                 f"{each.id}-shuffled",
                 each.pairs,
                 *(code.replace("en", "shuffled") for code in (each.head_in, each.tail_in)),

@@ -12,6 +12,7 @@ from kgserve.arrays import Ints
 from kgserve.errors import NotFound
 from kgserve.graph import Graph
 from kgserve.names import Names, take
+from kgserve.spelling import spelt
 
 
 def local_name(names: pl.Expr) -> pl.Expr:
@@ -57,7 +58,8 @@ class Labels:
         if name in self.members:
             return self.members[name]
         if not self.members:
-            raise NotFound(f"Unknown type {name!r}: no {self.names.kind} has one. Upload labels with types.")
+            fix = spelt("Upload labels with types", command_line="Give --labels with a column of types")
+            raise NotFound(f"Unknown type {name!r}: no {self.names.kind} has one. {fix}.")
         closest = process.extract(name[:256], list(self.members), processor=str.casefold, limit=10)
         raise NotFound(f"Unknown type {name!r}. Closest: {', '.join(repr(match[0]) for match in closest)}.")
 

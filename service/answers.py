@@ -10,11 +10,13 @@ from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput, NotFound, Problem
 from kgserve.graph import Graph
 from kgserve.labels import LabelledGraph
-from kgserve.linking import Lexicon
 from kgserve.links import Row, describe_links
-from model.options import Method
-from model.predictor import Predictor
+from kgserve.options import Method
+from kgserve.spelling import option
+from model.predictor.answering import Predictor
 from model.results import Links
+from model.text.lexicon import Lexicon
+from model.vectors.layout import MapLayout
 from service.schemas.questions import PredictOptions, Question
 
 Parts = tuple[int | None, int | None, int | None]
@@ -24,7 +26,10 @@ def locate(graph: Graph, question: Question, *, in_batch: bool = False) -> Parts
     """The indexes of the two parts of a triple that a question gives, and None for the one that it asks."""
     head, relation, tail = question.head, question.relation, question.tail
     if (head, relation, tail).count(None) != 1:
-        raise InvalidInput("Give exactly two of head, relation and tail; the third is predicted.")
+        raise InvalidInput(
+            f"Give exactly two of {option('head')}, {option('relation')} and {option('tail')}; "
+            "the third is predicted."
+        )
     return (
         None if head is None else graph.entities.index(head, in_batch=in_batch),
         None if relation is None else graph.relations.index(relation, in_batch=in_batch),
@@ -52,6 +57,10 @@ class Answerer:
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon.of(self.graph.entities, self.predictor.index.adjacency.degrees())
+
+    @cached_property
+    def layout(self) -> MapLayout:
+        return MapLayout.of(self.predictor)
 
     def predict(self, question: Question, options: PredictOptions) -> list[Row]:
         return self._predict(

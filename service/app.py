@@ -8,7 +8,6 @@ from fastapi.middleware.cors import CORSMiddleware
 
 from service.access import Access
 from service.errors import ERROR_RESPONSES, handle_errors
-from service.express import Express
 from service.gateway import Gateway
 from service.middleware import Admission, Envelope
 from service.routes import (
@@ -28,6 +27,7 @@ from service.routes import (
     transfer,
     vectors,
 )
+from service.shortcut import PredictShortcut
 
 ROUTERS = [
     module.routes
@@ -74,7 +74,7 @@ def create_app(gateway: Gateway, access: Access) -> FastAPI:
         app.include_router(routes)
     handle_errors(app)
     # The last one added is the outermost.
-    app.add_middleware(Express)
+    app.add_middleware(PredictShortcut)
     app.add_middleware(Admission, access, gateway.settings.max_tenant_requests)
     if access.origins:
         everything = ["*"]

@@ -13,7 +13,7 @@ from kgserve.errors import InvalidInput, KgserveError, Problem
 from kgserve.files import clean_triples
 from kgserve.graph import canonical, number_names
 from kgserve.limits import FileLimits, enforce
-from service.schemas.batches import MAX_BATCH_GRAPHS, MAX_BATCH_TRIPLES
+from service.limits import LIMITS
 from service.schemas.common import check_size
 
 _NO_NAMES = pl.Series(dtype=pl.String)
@@ -37,9 +37,9 @@ class GraphBatch:
 
     @classmethod
     def of(cls, graphs: list[Any], limits: FileLimits) -> Self:
-        check_size(len(graphs), MAX_BATCH_GRAPHS, "graphs", "max_batch_graphs")
+        check_size(len(graphs), LIMITS.max_batch_graphs, "graphs", "max_batch_graphs")
         given = sum(len(graph) for graph in graphs if isinstance(graph, list))
-        check_size(given, MAX_BATCH_TRIPLES, "triples", "max_batch_triples")
+        check_size(given, LIMITS.max_batch_triples, "triples", "max_batch_triples")
         cells, owners, errors = _clean(graphs, limits)
         entities, ends = number_names(pl.DataFrame([cells[::3].alias("head"), cells[2::3].alias("tail")]))
         relations, (kinds,) = number_names(cells[1::3].to_frame())

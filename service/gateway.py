@@ -13,7 +13,7 @@ from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store, Tenant
 from service.catalog import Catalog
-from service.views import Views
+from service.snapshot_cache import SnapshotCache
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Gateway:
         self.queue = queue
         self.tenant = cache(store.tenant)
         self.catalog = Catalog()
-        self.views = Views(self.catalog, settings.cache_bytes)
+        self.snapshots = SnapshotCache(self.catalog, settings.cache_bytes)
         self.ready = False
         self.closing = False
         self.submitting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -39,11 +39,11 @@ class Gateway:
             lambda: asyncio.Semaphore(min(8, max(4, _CORES)))
         )
 
-    def quickly(self, work: Callable[[], T]) -> asyncio.Future[T]:
+    def run_quick(self, work: Callable[[], T]) -> asyncio.Future[T]:
         """Compute one answer, on threads that no slow work can occupy."""
         return asyncio.get_running_loop().run_in_executor(self._quick, work)
 
-    async def in_turn(self, tenant: Tenant, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run_bulk(self, tenant: Tenant, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Do work that grows with the request. A tenant has a few turns, which bounds its memory."""
         async with self._bulk_turns[tenant.name]:
             return await asyncio.get_running_loop().run_in_executor(
@@ -54,4 +54,4 @@ class Gateway:
         while True:
             await asyncio.sleep(30)
             self.catalog.prune()
-            await self.views.prune()
+            await self.snapshots.prune()

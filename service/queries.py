@@ -10,8 +10,9 @@ from kgserve.graph import Graph
 from kgserve.links import Row, describe_triples
 from model.retrieval.multihop import RolePath, answer_query
 from service.answers import Answerer
+from service.limits import LIMITS
 from service.schemas.common import check_size
-from service.schemas.retrieval import MAX_HOPS_IN_ALL, QueryRequest, RelationPath
+from service.schemas.retrieval import QueryRequest, RelationPath
 
 
 def query_one(answerer: Answerer, paths: Sequence[RelationPath], options: QueryRequest) -> Row:
@@ -23,7 +24,7 @@ def query_each(answerer: Answerer, request: QueryRequest) -> Iterator[Row]:
     """`{answers}` or `{error}` for each query."""
     queries, allowed = request.queries or [], answerer.graph.entities.select(type=request.type)
     hops = sum(len(path.relations) for query in queries for path in query.paths)
-    check_size(hops, MAX_HOPS_IN_ALL, "relations in its paths", "max_hops_in_all")
+    check_size(hops, LIMITS.max_hops_in_all, "relations in its paths", "max_hops_in_all")
     for query in queries:
         try:
             paths = _locate(answerer.graph.graph, query.paths, in_batch=True)

@@ -17,7 +17,7 @@ from kgserve.store import Tenant
 from kgserve.store.ledger import WRITE_MARK
 from service.gateway import Gateway
 from service.schemas.common import SnapshotChoice
-from service.views import View
+from service.snapshot_cache import OpenSnapshot
 
 IfMatch = Annotated[str | None, Header(description="Write only if the ETag or version is one of these.")]
 
@@ -37,8 +37,8 @@ class Call(Request):
     def tenant(self) -> Tenant:
         return self.gateway.tenant(self.scope["caller"].tenant)
 
-    async def view(self, id: str, choice: SnapshotChoice) -> View:
-        return await self.gateway.views.get(self.tenant, id, snapshot=choice.snapshot, space=choice.space)
+    async def view(self, id: str, choice: SnapshotChoice) -> OpenSnapshot:
+        return await self.gateway.snapshots.get(self.tenant, id, snapshot=choice.snapshot, space=choice.space)
 
     @contextmanager
     def acting_once(self) -> Iterator[None]:

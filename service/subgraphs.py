@@ -9,19 +9,16 @@ import numpy as np
 
 from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput, NotFound, Problem
-from kgserve.linking import Mentions
 from kgserve.packing import Arrays, pack_npz
 from kgserve.subgraphs import NodeType, Subgraph, split_subgraphs
+from model.jit.threads import map_in_threads
 from model.retrieval.bridges import bridged_nodes
 from model.retrieval.induced import induced_edges
-from model.threads import map_in_threads
+from model.text.lexicon import Mentions
 from service.answers import Answerer
-from service.schemas.common import MAX_CHOSEN_NUMBERS, check_size
+from service.limits import LIMITS
+from service.schemas.common import check_size
 from service.schemas.retrieval import (
-    MAX_EDGES_IN_ALL,
-    MAX_NODES_IN_ALL,
-    MAX_NUMBERS_IN_ALL,
-    MAX_TEXT_IN_ALL,
     SubgraphItem,
     SubgraphRequest,
 )
@@ -39,7 +36,7 @@ class SubgraphBatch:
     def as_json(self) -> dict[str, Any]:
         if "vectors" in self.arrays:
             numbers = len(self.arrays["node_entity"]) * self.arrays["vectors"].shape[1]
-            check_size(numbers, MAX_CHOSEN_NUMBERS, "numbers to send as JSON", "max_chosen_numbers")
+            check_size(numbers, LIMITS.max_chosen_numbers, "numbers to send as JSON", "max_chosen_numbers")
         results = [_describe(each) for each in split_subgraphs(self.fields, self.arrays)]
         return {"relations": self.fields["relations"], "results": results}
 
@@ -57,9 +54,9 @@ class SubgraphBatch:
 def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     graph, items = answerer.graph.graph, request.items
     characters = sum(len(item.question_text or "") + len(item.answer_text or "") for item in items)
-    check_size(characters, MAX_TEXT_IN_ALL, "characters of text", "max_text_in_all")
+    check_size(characters, LIMITS.max_text_in_all, "characters of text", "max_text_in_all")
     named = [name for item in items for name in _named(item)]
-    check_size(len(named), MAX_NODES_IN_ALL, "named entities", "max_nodes_in_all")
+    check_size(len(named), LIMITS.max_nodes_in_all, "named entities", "max_nodes_in_all")
     indexes = iter(graph.entities.find_all(named).tolist())
     questions = _link(answerer, [item.question_text for item in items], short_answers=False)
     answers = _link(answerer, [item.answer_text for item in items], short_answers=True)
@@ -92,8 +89,8 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
         edges.append(found_edges)
         node_start.append(node_start[-1] + len(found))
         edge_start.append(edge_start[-1] + len(found_edges))
-        check_size(node_start[-1], MAX_NODES_IN_ALL, "nodes so far", "max_nodes_in_all")
-        check_size(edge_start[-1], MAX_EDGES_IN_ALL, "edges so far", "max_edges_in_all")
+        check_size(node_start[-1], LIMITS.max_nodes_in_all, "nodes so far", "max_nodes_in_all")
+        check_size(edge_start[-1], LIMITS.max_edges_in_all, "edges so far", "max_edges_in_all")
 
     entities, node_entity = np.unique(np.concatenate(nodes), return_inverse=True)
     heads, kinds, tails = np.concatenate(edges).T
@@ -108,7 +105,10 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
     if request.vectors:
         vectors = answerer.predictor.vectors
         check_size(
-            len(entities) * vectors.shape[1], MAX_NUMBERS_IN_ALL, "numbers to send", "max_numbers_in_all"
+            len(entities) * vectors.shape[1],
+            LIMITS.max_numbers_in_all,
+            "numbers to send",
+            "max_numbers_in_all",
         )
         arrays["vectors"] = vectors[entities]
     fields = {

@@ -14,9 +14,9 @@ from fastapi import Depends, Header, Query, Response
 from kgserve.errors import Overloaded, Unavailable
 from kgserve.ids import new_id
 from kgserve.queue import JobProgress
-from kgserve.store.records import GraphRecord, JobRecord, Lane, ModelRecord, Outcome, Snapshot
+from kgserve.store.records import GraphRecord, JobRecord, Lane, ModelRecord, Outcome, SnapshotRecord
+from service.limits import LIMITS
 from service.routing import Call, json_reply
-from service.schemas.common import MAX_WAIT_SECONDS
 from service.schemas.jobs import Job
 
 # Work on at most this many triples takes seconds.
@@ -47,7 +47,7 @@ def lane_for(triples: float) -> Lane:
     return "short" if triples <= _SHORT_LANE_TRIPLES else "long"
 
 
-def bind(graph: GraphRecord, snapshot: Snapshot | None = None) -> GraphRecord:
+def bind(graph: GraphRecord, snapshot: SnapshotRecord | None = None) -> GraphRecord:
     """The part of a graph's record that a job needs, and so keeps from being swept."""
     return graph.changed(snapshots=(snapshot,) if snapshot else (), report={}, writes=())
 
@@ -112,7 +112,9 @@ class Submitter:
 
 async def _submitter(
     call: Call,
-    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the end.")] = 30,
+    wait: Annotated[
+        float, Query(ge=0, le=LIMITS.max_wait_seconds, description="Seconds to wait for the end.")
+    ] = 30,
     idempotency_key: IdempotencyKey = None,
 ) -> Submitter:
     return Submitter(call, wait, idempotency_key)

@@ -1,10 +1,10 @@
 """Compiling or loading the kernels of the answers other than predictions, before the first request needs them."""
 
 from kgserve.labels import LabelledGraph
-from model.predictor import Predictor
-from model.projection import project
+from model.predictor.answering import Predictor
+from model.predictor.sample import sample_snapshot
 from model.retrieval.multihop import RolePath, answer_query
-from model.sample import sample_snapshot
+from model.vectors.projection import project
 from service.answers import Answerer
 from service.schemas.retrieval import SubgraphItem, SubgraphRequest
 from service.subgraphs import retrieve

@@ -7,7 +7,7 @@ import uuid
 import pytest
 import torch
 
-from benchmarks.service_processes import Redis, Server, as_tsv, families
+from tests.support.processes import Redis, Server, as_tsv, families
 
 
 @pytest.fixture(params=["cpu", "cuda"])

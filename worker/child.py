@@ -11,16 +11,17 @@ import multiprocessing
 import os
 import signal
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, overload
 
 from kgserve.errors import KgserveError
 from kgserve.logs import log
+from kgserve.memory import keep_freed_memory
 from kgserve.queue import JobProgress
 from kgserve.settings import Settings
 from kgserve.store.records import JobRecord, Lane, Outcome
+from worker.messages import Broken, Idle
 
 # How long a job has to stop by itself before it is killed, which costs the lane a warm-up.
 _STOP_SECONDS = 2
@@ -28,18 +29,6 @@ _STARTING = JobProgress(stage="starting", fraction=0)
 # OpenMP's threads wait for each other hundreds of times a step. Sleeping at once takes twice as long on free cores,
 # and its default of 300,000 spins up to twenty times as long on shared ones.
 _BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
-
-
-@dataclass(frozen=True)
-class Idle:
-    device: str
-
-
-@dataclass(frozen=True)
-class Broken:
-    """An attempt, or the warm-up, ended for a reason that is not in the job's input."""
-
-    cause: str
 
 
 class Child:
@@ -149,6 +138,7 @@ def _main(pipe: Connection, settings: Settings, lane: Lane) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if not _BRIEF_SPIN.keys() & os.environ.keys():
         os.environ.update(_BRIEF_SPIN)
+    keep_freed_memory()
     try:
         # What imports make stays, so looking for garbage among it would only slow the start.
         gc.disable()

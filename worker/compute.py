@@ -21,12 +21,12 @@ from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.jobs import Stopped
 from kgserve.store.records import JobRecord, Lane, Outcome
-from model.devices import resolve_device
-from model.embedding import warm_up
+from model.embed.job import warm_up
+from model.learning.devices import resolve_device
 from worker.batches import answer_batch
-from worker.child import Broken, Idle
 from worker.kinds import KINDS
 from worker.kinds.context import Context
+from worker.messages import Broken, Idle
 
 T = TypeVar("T")
 

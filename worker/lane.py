@@ -16,7 +16,8 @@ from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.jobs import Jobs
 from kgserve.store.records import JobRecord, Lane, Outcome, now
-from worker.child import Broken, Child
+from worker.child import Child
+from worker.messages import Broken
 
 MAX_ATTEMPTS = 3
 _BEAT_SECONDS = 0.25

@@ -14,7 +14,7 @@ TEXT_WIDTH, GRAPH_WIDTH = 128, 32
 DROPOUT = 0.2
 
 
-class Scorer(nn.Module):
+class ChoiceScorer(nn.Module):
     def __init__(self, text_dim: int, graph: nn.Module | None) -> None:
         super().__init__()
         self.text = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(3 * text_dim, TEXT_WIDTH))
@@ -30,7 +30,7 @@ class Scorer(nn.Module):
         return self.score(hidden).view(-1, NUM_CHOICES)
 
 
-class Adjacency(nn.Module):
+class AdjacencyModel(nn.Module):
     """Counts the edges that reach the choice's entities, by their type and the type of their source."""
 
     def __init__(self, num_edge_types: int) -> None:

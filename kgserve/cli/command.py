@@ -1,6 +1,5 @@
 """What turns a function into a command: groups of options, and failures as one line."""
 
-import re
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
@@ -9,22 +8,11 @@ from typing import Any
 
 import typer
 
+from kgserve.memory import keep_freed_memory
+from kgserve.spelling import on_command_line
+
 # A name must not be able to drive the terminal.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
-# The readers' messages spell options as a query does.
-_SPELLINGS = {
-    "the options head, relation and tail": "--columns HEAD,RELATION,TAIL",
-    "header=false": "--no-header",
-    "header=true": "--header",
-    "separator=": "--separator ",
-    "encoding=": "--encoding ",
-    "the option sheet": "--sheet",
-    "The option symmetric": "--symmetric",
-    "The option text": "--text",
-    "head_in and tail_in": "--alignment FILE,HEAD_IN,TAIL_IN",
-    "Give exactly two of head, relation and tail": "Give exactly two of --head, --relation and --tail",
-    "Upload labels with types": "Give --labels with a column of types",
-}
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -39,16 +27,18 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         from kgserve.errors import KgserveError
 
+        keep_freed_memory()
         gathered = {
             name: group(**{field: values.pop(field) for field in members[name]})
             for name, group in groups.items()
         }
         try:
-            function(**values, **gathered)
+            with on_command_line():
+                function(**values, **gathered)
         except BrokenPipeError:
             raise
         except (KgserveError, OSError) as error:
-            typer.echo(f"Error: {printable(_respelt(str(error)))}", err=True)
+            typer.echo(f"Error: {printable(str(error))}", err=True)
             raise typer.Exit(1) from None
 
     flat = [each for name in own for each in members.get(name, {name: own[name]}).values()]
@@ -59,7 +49,3 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
 def printable(text: str) -> str:
     return text.translate(_CONTROLS)
-
-
-def _respelt(message: str) -> str:
-    return re.sub("|".join(_SPELLINGS), lambda match: _SPELLINGS[match[0]], message)

@@ -14,7 +14,7 @@ from kgserve.graph import COLUMNS, Graph
 from kgserve.progress import Progress
 from kgserve.settings import load_settings
 from model.bundled import bundled_models
-from model.snapshot import Snapshot
+from model.predictor.snapshot import Snapshot
 
 _Schema = TypeVar("_Schema", bound=BaseModel)
 
@@ -71,6 +71,6 @@ def find_model(name: str | None) -> Path | None:
 def load_torch(device: str, progress: Progress) -> str:
     """The device's full name. This takes seconds, so what can be checked without it is checked first."""
     progress("loading torch", 0)
-    from model.devices import resolve_device
+    from model.learning.devices import resolve_device
 
     return resolve_device(device)

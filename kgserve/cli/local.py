@@ -9,18 +9,18 @@ from pathlib import Path
 import orjson
 
 from kgserve.cli.inputs import find_model, load_torch, read_input, refuse_unused, validated
-from kgserve.cli.options import Asking, Embedding, Reading, Training
+from kgserve.cli.options import Asking, EmbedArguments, Reading, Training
 from kgserve.cli.outputs import FOLDER, format_of, staged_output, write_pieces
 from kgserve.errors import InvalidInput
 from kgserve.files import naming_file, read_labels, write_vectors
 from kgserve.graph import COLUMNS, Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row
+from kgserve.options import EmbedOptions, TrainOptions
 from kgserve.progress import Progress, portion
 from kgserve.settings import load_settings
-from model import evaluation
-from model.options import EmbedOptions, TrainOptions
-from model.predictor import Predictor
+from model.predictor import evaluation
+from model.predictor.answering import Predictor
 from model.results import EmbedSummary
 from service.answers import Answerer, candidates_for, locate
 from service.schemas.questions import PredictOptions, PredictQuery
@@ -28,7 +28,7 @@ from service.schemas.questions import PredictOptions, PredictQuery
 _VECTOR_FORMATS = ("npz", "parquet", "tsv", "json", FOLDER)
 
 
-def embed(file: Path, output: Path, embedding: Embedding, reading: Reading, progress: Progress) -> Row:
+def embed(file: Path, output: Path, embedding: EmbedArguments, reading: Reading, progress: Progress) -> Row:
     with staged_output(output, _VECTOR_FORMATS, inputs=[file, find_model(embedding.model)]) as staged:
         graph = read_input(file, reading, progress)
         if format_of(output) == FOLDER:
@@ -44,7 +44,7 @@ def embed(file: Path, output: Path, embedding: Embedding, reading: Reading, prog
 
 
 def predict(
-    file: Path, asking: Asking, embedding: Embedding, reading: Reading, progress: Progress
+    file: Path, asking: Asking, embedding: EmbedArguments, reading: Reading, progress: Progress
 ) -> list[Row]:
     query, table = validated(PredictQuery, vars(asking)), None
     if asking.labels:
@@ -59,7 +59,12 @@ def predict(
 
 
 def evaluate(
-    file: Path, test: Path | None, method: str, embedding: Embedding, reading: Reading, progress: Progress
+    file: Path,
+    test: Path | None,
+    method: str,
+    embedding: EmbedArguments,
+    reading: Reading,
+    progress: Progress,
 ) -> Row:
     method = validated(PredictOptions, {"method": method}).method
     graph = read_input(file, reading, progress)
@@ -90,7 +95,7 @@ def train(sources: list[Path], output: Path, training: Training, reading: Readin
 
 
 @contextmanager
-def _snapshot(file: Path, graph: Graph, embedding: Embedding, progress: Progress) -> Iterator[Path]:
+def _snapshot(file: Path, graph: Graph, embedding: EmbedArguments, progress: Progress) -> Iterator[Path]:
     if file.is_dir():
         refuse_unused(file, vars(embedding) | {"device": None})
         yield file
@@ -100,10 +105,12 @@ def _snapshot(file: Path, graph: Graph, embedding: Embedding, progress: Progress
             yield Path(folder)
 
 
-def _embed(file: Path, graph: Graph, folder: Path, embedding: Embedding, progress: Progress) -> EmbedSummary:
+def _embed(
+    file: Path, graph: Graph, folder: Path, embedding: EmbedArguments, progress: Progress
+) -> EmbedSummary:
     options, model = validated(EmbedOptions, vars(embedding)), find_model(embedding.model)
     device, previous = load_torch(embedding.device, progress), file if file.is_dir() else None
-    from model.embedding import embed_graph
+    from model.embed.job import embed_graph
 
     return embed_graph(
         graph, folder, options=options, model=model, previous=previous, device=device, progress=progress

@@ -12,7 +12,7 @@ from kgserve.files import naming_file, read_attributes, write_graph, write_sheet
 from kgserve.links import Row, links_table
 from kgserve.progress import Progress
 from kgserve.settings import load_settings
-from model.transfer.alignment import Alignment
+from model.transfer.alignment import GivenPairs
 from model.transfer.options import TransferOptions
 
 _FORMATS = {"output": ("tsv", "csv", "nt", "parquet"), "links": ("csv", "xlsx"), "vectors": ("npz",)}
@@ -41,7 +41,7 @@ def transfer(
             for file, each in zip(files, readings, strict=True)
         }
         alignments = [
-            Alignment(file.name, read_input(file, Reading(), progress), *scopes) for file, *scopes in scoped
+            GivenPairs(file.name, read_input(file, Reading(), progress), *scopes) for file, *scopes in scoped
         ]
         features = None
         if chosen.features:

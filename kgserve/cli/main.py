@@ -83,7 +83,7 @@ def worker(
 def embed(
     file: o.GraphFile,
     output: o.VectorsOutput,
-    embedding: o.Embedding,
+    embedding: o.EmbedArguments,
     reading: o.Reading,
     json: o.Json = False,
 ) -> None:
@@ -96,7 +96,7 @@ def embed(
 
 @command
 def predict(
-    file: o.GraphFile, asking: o.Asking, embedding: o.Embedding, reading: o.Reading, json: o.Json = False
+    file: o.GraphFile, asking: o.Asking, embedding: o.EmbedArguments, reading: o.Reading, json: o.Json = False
 ) -> None:
     """Give two of --head, --relation and --tail, and get the best candidates for the third."""
     with _local_job(json) as display:
@@ -111,7 +111,7 @@ def evaluate(
     file: o.GraphFile,
     test: o.TestFile = None,
     method: o.Method = "best",
-    embedding: o.Embedding,
+    embedding: o.EmbedArguments,
     reading: o.Reading,
     json: o.Json = False,
 ) -> None:

@@ -69,7 +69,7 @@ class _Computing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Embedding(_Computing):
+class EmbedArguments(_Computing):
     model: _Model = None
     epochs: Annotated[int | None, _ModelOption(help="Passes of training on this graph; 0 is none.")] = None
     dim: _Dim = None

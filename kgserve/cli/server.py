@@ -15,7 +15,7 @@ from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.disk import DiskBlobs
-from model.predictor import warm_up
+from model.predictor.answering import warm_up
 from service.access import Access
 from service.app import create_app
 from service.gateway import Gateway

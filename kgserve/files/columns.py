@@ -12,6 +12,7 @@ from kgserve.errors import InvalidInput
 from kgserve.files import headers
 from kgserve.files.layout import Layout, find_layout
 from kgserve.files.table import Row, Table
+from kgserve.spelling import option, spelt
 
 DIRECTIONS = ("directed", "undirected")
 # With fewer rows, how often names repeat is no evidence.
@@ -53,7 +54,8 @@ def find_columns(table: Table, choice: Choice, header: bool | None) -> tuple[Lay
 
 def unsure(layout: Layout, reason: str) -> InvalidInput:
     return InvalidInput(
-        f"{reason} {layout.preview()} Choose the columns with the options head, relation and tail, "
+        f"{reason} {layout.preview()} Choose the columns with "
+        f"{spelt('the options head, relation and tail', command_line='--columns HEAD,RELATION,TAIL')}, "
         "each a column's name or its position from 1."
     )
 
@@ -126,7 +128,7 @@ def _without_header(layout: Layout, choice: Choice, header: bool | None) -> Layo
             raise unsure(
                 layout,
                 f"{layout.table.unit} {first.line} looks like a header, but its names are not known. "
-                "Pass header=true, or header=false if it is a triple.",
+                f"Pass {option('header', True)}, or {option('header', False)} if it is a triple.",
             )
         layout.table.skipped["header"] += 1
         return replace(layout, names=first.cells, above=[*layout.above, first], rows=below)

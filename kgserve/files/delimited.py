@@ -14,6 +14,7 @@ from kgserve.errors import InvalidInput
 from kgserve.files.headers import KNOWN, find_ends, plain
 from kgserve.files.source import MAX_LINE_LENGTH, Source
 from kgserve.files.table import MAX_COLUMNS, Table, in_batches
+from kgserve.spelling import option
 
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _SAMPLE_LINES = 200
@@ -64,7 +65,7 @@ def _find_separator(lines: list[str], extension: str) -> str:
     if len(best) > 1:
         raise InvalidInput(
             f"The cells of {lines[0].strip()[:200]!r} could be separated by {' or '.join(best)}. "
-            f"Say which, such as separator={best[0]}."
+            f"Say which, such as {option('separator', best[0])}."
         )
     return best[0]
 

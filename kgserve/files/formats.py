@@ -14,6 +14,7 @@ from kgserve.files.sif import is_sif, read_sif
 from kgserve.files.source import Source
 from kgserve.files.table import Table
 from kgserve.limits import FileLimits, enforce
+from kgserve.spelling import option
 
 _SUPPORTED = (
     "Supported are delimited text, SIF, JSON, JSON Lines, Parquet, xlsx and RDF, each also with gzip."
@@ -75,7 +76,9 @@ def _find_format(source: Source) -> str:
         raise InvalidInput(f"The file is an old workbook or is packed in another way. {_SUPPORTED}")
     text = next(source.text(), "")[:_START_LENGTH] + "\n"
     if "\0" in text[:2]:
-        raise InvalidInput(f"The file is not text, or is UTF-16 and needs encoding=utf-16-le. {_SUPPORTED}")
+        raise InvalidInput(
+            f"The file is not text, or is UTF-16 and needs {option('encoding', 'utf-16-le')}. {_SUPPORTED}"
+        )
     start = _COMMENTS.sub("", text, count=1)
     if re.match(r"(?i)<!DOCTYPE html|<html[\s>]", start):
         raise InvalidInput(f"The file is a web page, perhaps saved in place of a download. {_SUPPORTED}")

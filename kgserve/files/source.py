@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from kgserve.errors import InvalidInput, KgserveError, TooLarge
 from kgserve.limits import FileLimits, enforce
+from kgserve.spelling import option
 
 # Small enough that no step on one chunk holds the GIL for more than a few milliseconds.
 CHUNK_BYTES = 2**21
@@ -56,7 +57,7 @@ class Source:
                 line += error.object.count(b"\n", 0, error.start)
             raise InvalidInput(
                 f"Line {line} is not {encoding} text. Save the file as UTF-8, or name its encoding, "
-                "such as encoding=cp1252 for Western European Windows."
+                f"such as {option('encoding', 'cp1252')} for Western European Windows."
             ) from None
 
     def blocks(self) -> Iterator[str]:

@@ -15,6 +15,7 @@ from kgserve.files.source import open_source
 from kgserve.files.table import cell, check_names
 from kgserve.graph import COLUMNS, Graph
 from kgserve.limits import DEFAULT_LIMITS, FileLimits, enforce
+from kgserve.spelling import option
 
 DEFAULT_RELATION = "linked_to"
 _RELATION_NAMES = headers.RELATION + headers.MAYBE_RELATION
@@ -74,7 +75,9 @@ def read_graph(
         for name in graph.symmetric:
             graph.relations.index(name)
     except NotFound as error:
-        raise InvalidInput(f"The option symmetric must name a relation of the file. {error}") from None
+        raise InvalidInput(
+            f"The option {option('symmetric')} must name a relation of the file. {error}"
+        ) from None
     return graph, ReadReport(
         format=table.format,
         columns={role: None if i is None else layout.title(i) for role, i in columns._asdict().items()},

@@ -12,6 +12,7 @@ from kgserve.errors import InvalidInput, KgserveError
 from kgserve.files.source import Source
 from kgserve.files.table import Table, in_batches
 from kgserve.limits import enforce
+from kgserve.spelling import option
 
 _SHEET_ROWS = 2**20
 
@@ -51,7 +52,7 @@ def _choose(worksheets: list[Any], sheet: str | None) -> Any:
     if len(matches) != 1:
         titles = ", ".join(repr(each.title) for each in worksheets)
         problem = "Several sheets hold a table" if matches else f"There is no sheet {sheet!r}"
-        raise InvalidInput(f"{problem}. Choose one of {titles} with the option sheet.")
+        raise InvalidInput(f"{problem}. Choose one of {titles} with the option {option('sheet')}.")
     return matches[0]
 
 

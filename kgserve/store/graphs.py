@@ -10,7 +10,7 @@ import polars as pl
 from kgserve.errors import Conflict, Gone, NotFound
 from kgserve.graph import Graph
 from kgserve.store.ledger import Ledgers
-from kgserve.store.records import Folder, GraphRecord, Snapshot, now
+from kgserve.store.records import Folder, GraphRecord, SnapshotRecord, now
 
 _LABELS = "labels.arrow"
 
@@ -88,14 +88,14 @@ class Graphs(Ledgers[GraphRecord]):
 
     def add_snapshot(
         self, embedded: GraphRecord, local: Path, *, job: str, model: str, summary: dict[str, Any], keep: int
-    ) -> Snapshot:
+    ) -> SnapshotRecord:
         """Publish the embedding of `embedded`, once for each job, and keep `keep` unpinned ones."""
 
         def change(stored: GraphRecord | None, folder: Folder) -> GraphRecord:
             current = same_graph(embedded, stored)
             if any(snapshot.job == job for snapshot in current.snapshots):
                 return current
-            new = Snapshot(
+            new = SnapshotRecord(
                 id=f"{current.uid[-8:]}-{current.embeds + 1}",
                 version=embedded.version,
                 job=job,
@@ -134,7 +134,7 @@ def deleted(id: str) -> NotFound:
     return NotFound(f"The graph {id!r} was deleted.")
 
 
-def find_snapshot(graph: GraphRecord, snapshot_id: str | None = None) -> Snapshot:
+def find_snapshot(graph: GraphRecord, snapshot_id: str | None = None) -> SnapshotRecord:
     """The snapshot of that id, or without an id the one that answers."""
     if snapshot_id is None:
         if not graph.snapshots:
@@ -149,7 +149,7 @@ def find_snapshot(graph: GraphRecord, snapshot_id: str | None = None) -> Snapsho
     raise NotFound(f"Unknown snapshot {snapshot_id[:80]!r}. GET /kg/{graph.id}/snapshots lists them.")
 
 
-def provenance(graph: GraphRecord, snapshot: Snapshot) -> dict[str, Any]:
+def provenance(graph: GraphRecord, snapshot: SnapshotRecord) -> dict[str, Any]:
     """What every answer says about where it came from."""
     return {
         "version": snapshot.version,

@@ -46,7 +46,7 @@ class Folder(Record):
     files: tuple[str, ...]
 
 
-class Snapshot(Record):
+class SnapshotRecord(Record):
     """A finished embedding of one version of a graph. `summary` is what the model said of it."""
 
     id: str
@@ -94,7 +94,7 @@ class GraphRecord(Resource):
     report: dict[str, Any]
     updated: datetime = Field(default_factory=now)
     labels: Folder | None = None
-    snapshots: tuple[Snapshot, ...] = ()
+    snapshots: tuple[SnapshotRecord, ...] = ()
     embeds: int = 0
 
     def folder_keys(self) -> set[str]:

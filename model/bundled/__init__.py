@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from model.paths.ranker import Ranker
-from model.tensor_files import map_arrays
+from kgserve.packing import unpack
+from model.predictor.ranker.network import Ranker
 
 FOLDER = Path(__file__).parent
 GENERAL = "general"
@@ -16,4 +16,4 @@ def bundled_models() -> dict[str, Path]:
 
 
 def bundled_ranker() -> Ranker:
-    return Ranker(**map_arrays(RANKER)[0])
+    return Ranker(**unpack(RANKER)[1])

@@ -7,27 +7,27 @@ import numpy as np
 
 from kgserve.arrays import Ints
 from kgserve.graph import Graph, canonical
-from model.indexed import HIDDEN_SHARE, IndexedGraph
+from model.graph.indexed import HIDDEN_SHARE, IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.network import compute_vectors
 from model.morse.sampling import stream, walk_subgraphs
 from model.morse.weights import Weights
-from model.paths.examples import Examples, make_examples
-from model.paths.index import build_index
-from model.paths.ranker import Ranker
-from model.questions import hidden_questions, with_blanks
-from model.scorers import Vectors
+from model.predictor.counts.index import build_index
+from model.predictor.questions import hidden_questions, with_blanks
+from model.predictor.ranker.examples import Examples, make_examples
+from model.predictor.ranker.network import Ranker
+from model.predictor.scorers import VectorTables
 
 _FACTS = 600
 _LEAST_TRIPLES = 60
 
 
 @dataclass(frozen=True)
-class Episode:
+class RankerEpisode:
     name: str
     kept: IndexedGraph
     hidden: Ints
-    vectors: Vectors | None
+    vectors: VectorTables | None
 
     def examples(self, judge: Ranker | None = None) -> Examples:
         index = build_index(self.kept)
@@ -41,7 +41,7 @@ class Episode:
         return examples
 
 
-def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Iterator[Episode]:
+def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Iterator[RankerEpisode]:
     """The first hold-out of each shape has vectors, trained as on an upload; the others, cheaper, have none."""
     generator = np.random.default_rng(seed)
     for name, source in sources.items():
@@ -57,11 +57,11 @@ def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Ite
                 vectors = None
                 if turn == 0:
                     weights = adapt(start.for_relations(graph.relations.series.to_list()), kept)
-                    vectors = Vectors(
+                    vectors = VectorTables(
                         start.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes)
                     )
                 if len(hidden):
-                    yield Episode(f"{name} {shape}", kept, hidden, vectors)
+                    yield RankerEpisode(f"{name} {shape}", kept, hidden, vectors)
 
 
 def walked_triples(graph: IndexedGraph, rounds: int, generator: np.random.Generator) -> Ints:

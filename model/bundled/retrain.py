@@ -4,25 +4,25 @@ The ranker learns how far to trust the default vectors, so it must follow any ch
 """
 
 import argparse
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from kgserve.graph import Graph
+from kgserve.memory import keep_freed_memory
+from kgserve.options import TrainOptions
+from kgserve.packing import save_packed
 from model.bundled import FOLDER, GENERAL, RANKER, bundled_models
 from model.bundled.corpus import SOURCES, WIKIDATA, Corpus
 from model.bundled.episodes import episodes, walked_triples
-from model.indexed import IndexedGraph
+from model.graph.indexed import IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.architecture import Architecture
 from model.morse.metatrain import train_from
 from model.morse.weights import Weights
-from model.options import TrainOptions
-from model.paths.examples import Examples, join_examples
-from model.paths.ranker_training import train_ranker
-from model.tensor_files import save_arrays
+from model.predictor.ranker.examples import Examples, join_examples
+from model.predictor.ranker.training import train_ranker
 
 _COMMAND = "python -m model.bundled.retrain DATA"
 _CONCEPTNET = "ConceptNet 5 (Commonsense Computing Initiative, CC BY-SA 4.0)"
@@ -81,7 +81,7 @@ def gather_examples(sources: dict[str, Graph]) -> Examples:
 def train_bundled_ranker(sources: dict[str, Graph], keep: Path | None) -> None:
     examples = gather_examples(sources)
     if keep:
-        save_arrays(keep, examples._asdict(), "")
+        save_packed(keep, {}, examples._asdict())
     ranker = train_ranker(examples, epochs=RANKER_EPOCHS, learning_rate=RANKER_LEARNING_RATE)
     card = {
         "sources": list(sources),
@@ -89,7 +89,7 @@ def train_bundled_ranker(sources: dict[str, Graph], keep: Path | None) -> None:
         "licence": f"Trained on {_ALL}.",
         "command": f"{_COMMAND} ranker",
     }
-    save_arrays(RANKER, ranker._asdict(), json.dumps(card))
+    save_packed(RANKER, card, ranker._asdict())
 
 
 def main() -> None:
@@ -100,6 +100,7 @@ def main() -> None:
         "--keep-examples", type=Path, help="a file for the ranker's examples, for the ablation"
     )
     arguments = parser.parse_args()
+    keep_freed_memory()
     corpus = Corpus(arguments.data)
     sources = {name: corpus.source(name) for name in SOURCES}
     for name, graph in sources.items():

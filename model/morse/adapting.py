@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from kgserve.arrays import Bools
+from kgserve.packing import Arrays
 from kgserve.progress import Progress, silent
-from model.indexed import HIDDEN_SHARE, IndexedGraph
+from model.graph.indexed import HIDDEN_SHARE, IndexedGraph
+from model.learning.optimiser import falling_rate
 from model.morse.tasks import facts_per_task, hiding_task, stated_task, training_regions
-from model.morse.trainer import Trainer, falling_rate
+from model.morse.trainer import Trainer
 from model.morse.weights import ADAPTED_ENTITIES, ENTITY_OFFSETS, Weights
-from model.tensor_files import Arrays
 
 _STAGE = "training vectors"
 _LEARNING_RATE, _MOST_STEPS = 0.02, 400

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from kgserve.errors import InvalidInput
-from model.options import Decoder, Preset
+from kgserve.options import Decoder, Preset
 
 DEFAULT_DIM = 128
 MARGIN = 10.0

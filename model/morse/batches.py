@@ -10,7 +10,7 @@ import torch
 
 from kgserve.arrays import Floats, Hashes, Ints
 from kgserve.progress import Progress, silent
-from model.adjacency import build_adjacency
+from model.graph.adjacency import build_adjacency
 from model.morse.messages import Messages
 from model.morse.network import MorsE
 from model.morse.weights import Weights

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.compiled import inlined, kernel
-from model.lanes import LANES, load, multiply_add, splat, total
+from model.jit.compiling import inlined, kernel
+from model.jit.simd import SIMD_WIDTH, load, multiply_add, splat, total
 from model.morse.architecture import MARGIN, Architecture
 
 # A NumPy array or a torch tensor; torch cannot be named where the gateway imports.
@@ -62,8 +62,8 @@ def _sum_terms(
 ) -> np.float32:
     """The sum of squared differences, or of products, over columns `start:end`."""
     sums = splat(0)
-    rest = end - (end - start) % LANES
-    for column in range(start, rest, LANES):
+    rest = end - (end - start) % SIMD_WIDTH
+    for column in range(start, rest, SIMD_WIDTH):
         left, right = load(vectors, row, column), load(question, 0, column)
         if squares:
             left = right = multiply_add(splat(-1), right, left)

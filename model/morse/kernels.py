@@ -1,4 +1,4 @@
-"""Fused message passing on the CPU. Widths are multiples of `LANES`.
+"""Fused message passing on the CPU. Widths are multiples of `SIMD_WIDTH`.
 
 Neighbours of one role share their weights, so each group is summed first and weighted once. Every edge has
 its inverse in an `Adjacency`, so a backward pass gathers as the forward pass does, with the roles of the other end.
@@ -8,11 +8,11 @@ Gradients of weights are summed for each chunk of nodes apart, as `[num_chunks, 
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.adjacency import Adjacency
-from model.compiled import inlined, kernel, parallel_kernel, prange
-from model.dense import LINE, add_product, clear, empty_matrix
-from model.lanes import LANES, add, load, multiply, multiply_add, splat, store, total
-from model.prefetch import prefetch
+from model.graph.adjacency import Adjacency
+from model.jit.compiling import inlined, kernel, parallel_kernel, prange
+from model.jit.dense import LINE, add_product, clear, empty_matrix
+from model.jit.prefetch import prefetch
+from model.jit.simd import SIMD_WIDTH, add, load, multiply, multiply_add, splat, store, total
 
 # Nodes whose mixed neighbours are multiplied by the bases while they are still in the cache.
 _TILE = 32
@@ -90,7 +90,7 @@ def convolve(
             last = min(first + _TILE, chunks[chunk + 1])
             clear(blocks)
             for node in range(first, last):
-                for column in range(0, width, LANES):
+                for column in range(0, width, SIMD_WIDTH):
                     store(blocks, node - first, bases * width + column, load(features, node, column))
                     for group in range(node_start[node], node_start[node + 1]):
                         sums = multiply(
@@ -129,7 +129,7 @@ def convolve_backward(
             clear(sent)
             add_product(features[first:last], bases_abreast, sent)
             for node in range(first, last):
-                for column in range(0, width, LANES):
+                for column in range(0, width, SIMD_WIDTH):
                     store(blocks, node - first, bases * width + column, load(gradient, node, column))
                     for group in range(node_start[node], node_start[node + 1]):
                         other = np.uint32(role[group] ^ 1)
@@ -152,7 +152,7 @@ def gated_sums(
     node_start, role, group_start, neighbour = adjacency
     for chunk in prange(len(chunks) - 1):
         for node in range(chunks[chunk], chunks[chunk + 1]):
-            for column in range(0, features.shape[1], LANES):
+            for column in range(0, features.shape[1], SIMD_WIDTH):
                 gated = splat(0)
                 for group in range(node_start[node], node_start[node + 1]):
                     sums = _sum_group(group_start, neighbour, group, features, column)
@@ -176,7 +176,7 @@ def gated_sums_backward(
     for chunk in prange(len(chunks) - 1):
         table = by_gates[chunk]
         for node in range(chunks[chunk], chunks[chunk + 1]):
-            for column in range(0, features.shape[1], LANES):
+            for column in range(0, features.shape[1], SIMD_WIDTH):
                 own, gated = load(features, node, column), splat(0)
                 for group in range(node_start[node], node_start[node + 1]):
                     sums = _sum_scaled(group_start, neighbour, group, gradient, scale, column)
@@ -192,6 +192,6 @@ def role_means_backward(adjacency: Adjacency, gradient: Floats, by_table: Floats
     node_start, role, _, _ = adjacency
     for node in range(len(gradient)):
         share = splat(1 / np.float32(node_start[node + 1] - node_start[node]))
-        for column in range(0, gradient.shape[1], LANES):
+        for column in range(0, gradient.shape[1], SIMD_WIDTH):
             for group in range(node_start[node], node_start[node + 1]):
                 _accumulate(by_table, role[group], column, share, load(gradient, node, column))

@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
 from kgserve.arrays import Floats
-from model.adjacency import Adjacency
-from model.devices import batch_bytes
-from model.lanes import LANES
+from model.graph.adjacency import Adjacency
+from model.jit.simd import SIMD_WIDTH
+from model.learning.devices import batch_bytes
 from model.morse import kernels
 
 # Fixed, so that sums are taken in the same order whatever the number of threads.
@@ -49,7 +49,7 @@ class Messages:
 
     def mean_of_roles(self, table: Tensor) -> Tensor:
         """`[num_roles, width]` to `[num_nodes, width]`: the mean over each node's distinct roles."""
-        if not self.fused or table.shape[1] % LANES:
+        if not self.fused or table.shape[1] % SIMD_WIDTH:
             return _role_means(self._indexes, table)
         result: Tensor = _RoleMeans.apply(table, self._indexes, self.adjacency)  # type: ignore[no-untyped-call]
         return result
@@ -71,7 +71,7 @@ class Messages:
             messages = torch.cat([each.flatten(1) @ bases.flatten(0, 1) for each in sums]) * scale[:, None]
             return torch.addmm(messages, features, self_loop)
         weights = torch.cat([bases, self_loop[None]])
-        if spare := -width % LANES:
+        if spare := -width % SIMD_WIDTH:
             features, weights = pad(features, (0, spare)), pad(weights, (0, spare, 0, spare))
         result: Tensor = _Convolve.apply(features, coefficients, scale, weights, self)  # type: ignore[no-untyped-call]
         return result[:, :width] if spare else result
@@ -86,7 +86,7 @@ class Messages:
             parts = self._batches(width)
             sums = [_node_sums(part, gates[part.role] * _group_sums(part, features)) for part in parts]
             return torch.cat(sums) * scale[:, None]
-        if spare := -width % LANES:
+        if spare := -width % SIMD_WIDTH:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
         result: Tensor = _GatedSum.apply(features, gates, scale, self)  # type: ignore[no-untyped-call]
         return result[:, :width] if spare else result

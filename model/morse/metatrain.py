@@ -11,16 +11,17 @@ from pydantic import BaseModel
 from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
+from kgserve.options import TrainOptions
+from kgserve.packing import Arrays, pack, unpack
 from kgserve.progress import Progress, silent
-from model.devices import threads_for
-from model.indexed import IndexedGraph
+from model.graph.indexed import IndexedGraph
+from model.learning.devices import threads_for
+from model.learning.optimiser import falling_rate
 from model.morse.architecture import Architecture
 from model.morse.tasks import Task, hiding_task, ranking_task, training_regions, walk_tasks
-from model.morse.trainer import Trainer, falling_rate
+from model.morse.trainer import Trainer
 from model.morse.weights import Weights
-from model.options import TrainOptions
 from model.results import ModelCard
-from model.tensor_files import Arrays, map_arrays, to_bytes
 
 _STEPS_PER_VALIDATION = 50
 _VALIDATION_SHARE, _VALIDATION_FACTS, _VALIDATION_TASKS = 0.05, 1000, 200
@@ -124,11 +125,11 @@ def _checkpoint(trainer: Trainer, state: _State, best: Arrays) -> bytes:
     for name, parameter in trainer.network.named_parameters():
         for part, tensor in {"value": parameter, **trainer.optimiser.state.get(parameter, {})}.items():
             arrays[f"{part}/{name}"] = tensor.detach().cpu().numpy()
-    return to_bytes(arrays, state.model_dump_json())
+    return pack(state.model_dump(mode="json"), arrays)
 
 
 def _restore(trainer: Trainer, checkpoint: bytes) -> tuple[_State, Arrays]:
-    arrays, state = map_arrays(checkpoint)
+    state, arrays = unpack(checkpoint)
     best = {}
     for key, array in arrays.items():
         part, name = key.split("/")
@@ -139,4 +140,4 @@ def _restore(trainer: Trainer, checkpoint: bytes) -> tuple[_State, Arrays]:
             parameter.data = tensor
         else:
             trainer.optimiser.state[parameter][part] = tensor.squeeze() if part == "step" else tensor
-    return _State.model_validate_json(state), best
+    return _State.model_validate(state), best

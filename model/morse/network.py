@@ -8,19 +8,19 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize
 
 from kgserve.arrays import Floats, Hashes, Ints
-from model.adjacency import Adjacency
-from model.hashing import random_signs
+from kgserve.packing import Arrays
+from model.graph.adjacency import Adjacency
+from model.graph.hashing import random_signs
 from model.morse.architecture import MARGIN
 from model.morse.decoders import question_vectors, uses_distance
 from model.morse.messages import Messages
 from model.morse.weights import ADAPTED_ENTITIES, ENTITY_OFFSETS, Weights
-from model.tensor_files import Arrays
 
 # The length of the identity part, whose square is the temperature that training starts from.
 _IDENTITY_NORM = 8**0.5
 
 
-class Embedding(NamedTuple):
+class ForwardPass(NamedTuple):
     """`entities`: `[num_nodes, dim]`. `roles`: `[num_roles, dim]`, the relation vector of each direction."""
 
     entities: Tensor
@@ -59,7 +59,7 @@ class MorsE(nn.Module):
         relations: Ints | None = None,
         *,
         nodes: Tensor | None = None,
-    ) -> Embedding:
+    ) -> ForwardPass:
         """Equation 6, for all nodes or just `nodes`.
 
         `relations`: the model's index for each of the graph's, where they differ.
@@ -74,7 +74,7 @@ class MorsE(nn.Module):
         entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients, nodes)
         if shape.identity_dim:
             entities = torch.cat([entities, self.identify(graph, entity_hashes, gates, nodes)], 1)
-        return Embedding(entities, self._role_vectors(vectors))
+        return ForwardPass(entities, self._role_vectors(vectors))
 
     def initialise(self, graph: Messages, ends: Tensor, entity_hashes: Hashes) -> Tensor:
         """Equation 1: the mean of the domain and range vectors of an entity's relations."""
@@ -120,7 +120,7 @@ class MorsE(nn.Module):
             result = torch.addcmul(result, _rows(smoothed, nodes), weight)
         return normalize(result, dim=1) * _IDENTITY_NORM
 
-    def score(self, embedded: Embedding, questions: Tensor, candidates: Tensor) -> Tensor:
+    def score(self, embedded: ForwardPass, questions: Tensor, candidates: Tensor) -> Tensor:
         """Equation 9, `[num_questions, num_candidates]`.
 
         questions: `[num_questions, 2]` anchors and roles.
@@ -169,7 +169,7 @@ def _distances(asked: Tensor, answers: Tensor) -> Tensor:
 def compute_vectors(
     weights: Weights, adjacency: Adjacency, entity_hashes: Hashes, device: str = "cpu"
 ) -> tuple[Floats, Floats]:
-    """The forward pass alone, for weights with the graph's relations: the two arrays of an `Embedding`."""
+    """The forward pass alone, for weights with the graph's relations: the two arrays of an `ForwardPass`."""
     with torch.inference_mode():
         entities, roles = MorsE(weights).to(device)(Messages(adjacency, device), entity_hashes)
     return entities.cpu().numpy(), roles.contiguous().cpu().numpy()

@@ -5,10 +5,10 @@ Each function draws from a SplitMix64 stream whose state is `random[0]`, so resu
 
 import numpy as np
 
-from kgserve.arrays import Bools, Floats, Hashes, Ints
-from model.adjacency import Adjacency, answers_of
-from model.compiled import inlined, int64, kernel
-from model.hashing import mix
+from kgserve.arrays import Floats, Hashes, Ints
+from model.graph.adjacency import Adjacency, answers_of
+from model.graph.hashing import mix
+from model.jit.compiling import inlined, int64, kernel
 
 _WALKS, _WALK_LENGTH = 10, 5  # the paper's n_rw and l_rw
 _TRIES = 8
@@ -68,21 +68,6 @@ def walk_subgraphs(
                         size += 1
         starts[subgraph + 1] = nodes
     return entities[:nodes], starts, triples[:size]
-
-
-@kernel
-def keep_supported(triples: Ints, wished: Bools, num_nodes: int, num_relations: int) -> Bools:
-    """Those of the `wished` triples that can be hidden while every entity and relation keeps one (equation 7)."""
-    node_left, relation_left = np.zeros(num_nodes, np.bool_), np.zeros(num_relations, np.bool_)
-    hidden = wished.copy()
-    for considered in (False, True):
-        for row in range(len(triples)):
-            head, relation, tail = triples[row, 0], triples[row, 1], triples[row, 2]
-            if wished[row] == considered:
-                hidden[row] &= node_left[head] & node_left[tail] & relation_left[relation]
-                if not hidden[row]:
-                    node_left[head] = node_left[tail] = relation_left[relation] = True
-    return hidden
 
 
 @kernel

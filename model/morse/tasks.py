@@ -6,9 +6,9 @@ import numpy as np
 
 from kgserve.arrays import Floats, Hashes, Ints
 from kgserve.graph import canonical
-from model.adjacency import Adjacency, as_questions, build_adjacency
-from model.indexed import HIDDEN_SHARE, IndexedGraph
-from model.morse.sampling import corrupt, keep_supported, mask_answers, stream, walk_subgraphs
+from model.graph.adjacency import Adjacency, as_questions, build_adjacency
+from model.graph.indexed import HIDDEN_SHARE, IndexedGraph, keep_supported
+from model.morse.sampling import corrupt, mask_answers, stream, walk_subgraphs
 
 _ROUNDS = 10  # the paper's t_rw
 _REGION_ENTITIES, _REGION_TRIPLES = 25_000, 200_000

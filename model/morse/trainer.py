@@ -6,11 +6,11 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid
 
 from kgserve.arrays import Bools, Floats, Ints
+from model.learning.optimiser import AdamW
 from model.morse.messages import Messages
 from model.morse.network import MorsE
 from model.morse.tasks import Task
 from model.morse.weights import Weights
-from model.optimiser import AdamW
 
 # Pulls each relation's row towards the one that all share, which is all that a rare relation can trust.
 _ROLE_DECAY = 0.3
@@ -68,8 +68,3 @@ class Trainer:
         return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(
             task.answers
         )
-
-
-def falling_rate(peak: float, step: int, steps: int) -> float:
-    """Level for half of the steps, then falling in a line to zero."""
-    return peak * min(1, 2 * (1 - step / steps))

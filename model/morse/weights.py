@@ -13,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 
 from kgserve.arrays import Floats, Ints
 from kgserve.errors import InvalidInput
-from model.hashing import hash_names, random_signs
+from kgserve.packing import Arrays, save_packed
+from model.graph.hashing import hash_names, random_signs
 from model.morse.architecture import Architecture
 from model.results import ModelCard
-from model.tensor_files import Arrays, save_arrays
 
 # Self-adapting under the paper's preset tunes H as well: an offset for each entity, found by its name's hash.
 ADAPTED_ENTITIES, ENTITY_OFFSETS = "adapted_entities", "entity_offsets"
@@ -95,7 +95,7 @@ class Weights:
 
     def save(self, path: Path) -> None:
         header = _Header(format=1, architecture=self.architecture, relations=self.relations, card=self.card)
-        save_arrays(path, self.arrays, header.model_dump_json())
+        save_packed(path, header.model_dump(mode="json"), self.arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -11,7 +11,8 @@ from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from kgserve.labels import local_name
 from kgserve.progress import Progress, silent
-from model.hashing import hash_names, random_signs
+from kgserve.spelling import option
+from model.graph.hashing import hash_names, random_signs
 
 TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WIDTH, _TEXTS_AT_ONCE = 128, 128
@@ -66,7 +67,7 @@ def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = sile
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InvalidInput(
-            "The option text needs the extra: pip install '.[text]' in the checkout."
+            f"The option {option('text')} needs the extra: pip install '.[text]' in the checkout."
         ) from None
     try:
         encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)

@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from kgserve.arrays import Ints
-from model.adjacency import build_adjacency
+from model.graph.adjacency import build_adjacency
 from model.morse.messages import Messages
 
 LAYERS, BASES = 2, 2
 
 
-class Graphs:
+class JoinedGraphs:
     """Several graphs as one disjoint graph.
 
     triples: for each graph `[n, 3]`, over its own nodes and the shared relations.
@@ -59,35 +59,35 @@ class MSGT(nn.Module):
         self.cross_own, self.cross_other = nn.Linear(dim, dim, bias=False), nn.Linear(dim, dim, bias=False)
         self.diagonals = nn.Parameter(torch.full((num_relations, dim), dim**-0.5))
 
-    def forward(self, graphs: Graphs, features: Tensor) -> Tensor:
+    def forward(self, graphs: JoinedGraphs, features: Tensor) -> Tensor:
         """`[num_nodes, num_features]` to `[num_nodes, dim]`."""
         nodes: Tensor = self.project(features)
         for layer in range(LAYERS):
             nodes = (self.gcn if self.homogeneous else self.rgcn)(graphs, nodes, layer).tanh()
         return self.transfer(graphs, nodes).tanh() if self.cross_graph else nodes
 
-    def gcn(self, graphs: Graphs, nodes: Tensor, layer: int) -> Tensor:
+    def gcn(self, graphs: JoinedGraphs, nodes: Tensor, layer: int) -> Tensor:
         """Equation 1, before its activation."""
         scale = (graphs.degree + 1).rsqrt()[:, None]
         scaled = nodes * scale
         sums = scaled + graphs.messages.gated_sum(scaled, nodes.new_ones(2, nodes.shape[1]))
         return (sums * scale) @ self.own[layer]
 
-    def rgcn(self, graphs: Graphs, nodes: Tensor, layer: int) -> Tensor:
+    def rgcn(self, graphs: JoinedGraphs, nodes: Tensor, layer: int) -> Tensor:
         """Equation 2, before its activation. Each `W_r` mixes the bases, and `c` is the node's degree."""
         messages = graphs.messages
         return messages.convolve(
             nodes, self.coefficients[layer], self.bases[layer], self.own[layer], 1 / messages.degree
         )
 
-    def aggregate(self, graphs: Graphs, nodes: Tensor) -> Tensor:
+    def aggregate(self, graphs: JoinedGraphs, nodes: Tensor) -> Tensor:
         """`[num_graphs, dim]`: an MLP over the gated mean of each graph's nodes."""
         gated = self.gate(nodes).sigmoid() * self.summary(nodes)
         means = torch.stack([each.sum(0) / max(len(each), 1) for each in gated.split(graphs.sizes)])
         summaries: Tensor = self.graph_mlp(means)
         return summaries
 
-    def attend(self, graphs: Graphs, nodes: Tensor) -> Tensor:
+    def attend(self, graphs: JoinedGraphs, nodes: Tensor) -> Tensor:
         """Equation 4, `[num_aligned_pairs]`: a softmax over each node's counterparts."""
         by_node, by_graph = self.attention.chunk(2)
         keys = nodes @ by_node + embedding(graphs.graph_of, self.aggregate(graphs, nodes) @ by_graph)
@@ -97,7 +97,7 @@ class MSGT(nn.Module):
         weights = (logits - top[graphs.node]).exp()
         return weights / zeros.index_add(0, graphs.node, weights).index_select(0, graphs.node)
 
-    def transfer(self, graphs: Graphs, nodes: Tensor) -> Tensor:
+    def transfer(self, graphs: JoinedGraphs, nodes: Tensor) -> Tensor:
         """Equation 3, before its activation."""
         weighted = self.attend(graphs, nodes)[:, None] * nodes.index_select(0, graphs.counterpart)
         mixed = torch.zeros_like(nodes).index_add_(0, graphs.node, weighted)

@@ -9,10 +9,9 @@ from torch import Tensor
 
 from kgserve.arrays import Ints
 from kgserve.progress import Progress, silent
-from model.adjacency import are_stated
-from model.morse.trainer import falling_rate
-from model.msgt.network import MSGT, Graphs
-from model.optimiser import AdamW
+from model.graph.adjacency import are_stated
+from model.learning.optimiser import AdamW, falling_rate
+from model.msgt.network import MSGT, JoinedGraphs
 
 DIM, STEPS, MU = 32, 100, 0.1
 _LEARNING_RATE, _LAMBDA = 0.01, 0.01
@@ -26,7 +25,7 @@ class Episode:
     rivals: plausible triples that the target does not state.
     """
 
-    graphs: Graphs
+    graphs: JoinedGraphs
     features: Tensor
     facts: Sequence[Ints]
     rivals: Ints
@@ -74,7 +73,9 @@ def joint_loss(network: MSGT, episode: Episode, generator: np.random.Generator) 
     return loss
 
 
-def _entries(graphs: Graphs, graph: int, facts: Ints, generator: np.random.Generator) -> tuple[Ints, Ints]:
+def _entries(
+    graphs: JoinedGraphs, graph: int, facts: Ints, generator: np.random.Generator
+) -> tuple[Ints, Ints]:
     """Some facts and corruptions of them, and each one's entry in the adjacency matrix."""
     if not len(facts):
         return facts, facts[:, 0]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.adjacency import Adjacency
-from model.compiled import inlined, int64, kernel
-from model.paths.tables import affordable, largest, position_in
+from model.graph.adjacency import Adjacency
+from model.jit.compiling import inlined, int64, kernel
+from model.jit.tables import affordable, largest, position_in
 
 MAX_HOPS = 4
 # A path within the question, or within the answer, says little about whether the two belong together.

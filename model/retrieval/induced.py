@@ -3,9 +3,9 @@
 import numpy as np
 
 from kgserve.arrays import Ints
-from model.adjacency import Adjacency
-from model.compiled import kernel
-from model.paths.tables import position_in
+from model.graph.adjacency import Adjacency
+from model.jit.compiling import kernel
+from model.jit.tables import position_in
 
 # A binary search costs about as much as reading this many neighbours.
 _SEARCH_COST = 16

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kgserve.arrays import Bools, Floats, Hashes, Ints
-from model.adjacency import Adjacency, find_group
-from model.compiled import kernel
-from model.predictor import Predictor
-from model.scorers import NOBODY
+from model.graph.adjacency import Adjacency, find_group
+from model.jit.compiling import kernel
+from model.predictor.answering import Predictor
+from model.predictor.scorers import NOBODY
 
 # At each hop, missing links are predicted from `_ASKED` entities, and `_GUESSED` of their ends are walked on.
 _ASKED, _GUESSED = 8, 64
@@ -26,7 +26,7 @@ class RolePath(NamedTuple):
     roles: Sequence[int]
 
 
-class Step(NamedTuple):
+class Hop(NamedTuple):
     triple: tuple[int, int, int]
     known: bool
     probability: float
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
     entity: int
     probability: float
     proven: bool
-    ways: list[list[Step]]
+    ways: list[list[Hop]]
 
 
 class _Links(NamedTuple):
@@ -79,13 +79,13 @@ class _Hop:
     role: int = -1
     before: "_Hop | None" = None
 
-    def way_to(self, entity: int) -> list[Step]:
+    def way_to(self, entity: int) -> list[Hop]:
         if self.before is None:
             return []
         row = np.searchsorted(self.entities, entity)
         source, chance = int(self.before.entities[self.source[row]]), float(self.step[row])
         head, tail = (entity, source) if self.role & 1 else (source, entity)
-        return [*self.before.way_to(source), Step((head, self.role >> 1, tail), chance == 1, chance)]
+        return [*self.before.way_to(source), Hop((head, self.role >> 1, tail), chance == 1, chance)]
 
 
 @dataclass(frozen=True)

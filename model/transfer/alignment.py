@@ -13,8 +13,9 @@ from kgserve.arrays import Bools, Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import COLUMNS, Graph, canonical
 from kgserve.replies.transfer import AlignmentReport, Conflicts
-from model.hashing import hash_names
-from model.indexed import IndexedGraph
+from kgserve.spelling import spelt
+from model.graph.hashing import hash_names
+from model.graph.indexed import IndexedGraph
 
 TARGET = 0
 _NO_GRAPH = -1
@@ -24,7 +25,7 @@ _AMBIGUOUS_PAIRS = 20
 
 
 @dataclass(frozen=True)
-class Alignment:
+class GivenPairs:
     """Each triple of `pairs` says that head and tail are one entity; `head_in` and `tail_in` are graph ids."""
 
     id: str
@@ -34,7 +35,7 @@ class Alignment:
 
 
 @dataclass(frozen=True, eq=False)
-class World:
+class AlignedGraphs:
     """All the graphs, the target first, over one index of entities that starts with the target's own.
 
     members: for each graph, the index here of each of its entities.
@@ -71,7 +72,7 @@ class World:
         return int((np.unique(self.members[graph]) < len(self.members[TARGET])).sum())
 
 
-def align(graphs: Mapping[str, Graph], alignments: Sequence[Alignment], *, by_name: bool) -> World:
+def align(graphs: Mapping[str, Graph], alignments: Sequence[GivenPairs], *, by_name: bool) -> AlignedGraphs:
     """`graphs` starts with the target. A node is a name in a graph, or one that only an alignment has."""
     if not (alignments or by_name):
         raise InvalidInput("With align_by_name false and no alignments, the graphs share nothing.")
@@ -99,7 +100,7 @@ def align(graphs: Mapping[str, Graph], alignments: Sequence[Alignment], *, by_na
     index[leaders["entity"].to_numpy()] = np.arange(len(leaders))
     members = np.split(index[entity[: len(stated)]], np.cumsum([len(g.entities) for g in graphs.values()]))
     named = (leaders["graph"] == TARGET).to_numpy()
-    return World(
+    return AlignedGraphs(
         ids,
         list(graphs.values()),
         _distinct_names(leaders, ids),
@@ -113,7 +114,7 @@ def align(graphs: Mapping[str, Graph], alignments: Sequence[Alignment], *, by_na
     )
 
 
-def _locate(alignment: Alignment, ids: list[str], stated: pl.DataFrame) -> pl.DataFrame:
+def _locate(alignment: GivenPairs, ids: list[str], stated: pl.DataFrame) -> pl.DataFrame:
     """Columns `pair`, `side`, `name`, `graph` and `found`: a row for each graph that a name may belong to."""
     sides = []
     for side, scope in (("head", alignment.head_in), ("tail", alignment.tail_in)):
@@ -143,7 +144,7 @@ def _locate(alignment: Alignment, ids: list[str], stated: pl.DataFrame) -> pl.Da
     return ends
 
 
-def _check_unambiguous(alignment: Alignment, ends: pl.DataFrame) -> None:
+def _check_unambiguous(alignment: GivenPairs, ends: pl.DataFrame) -> None:
     pairs = ends.group_by("pair").agg(
         differ=pl.col("name").n_unique() > 1,
         in_target=(pl.col("found") & (pl.col("graph") == TARGET)).sum() == 2,
@@ -153,7 +154,8 @@ def _check_unambiguous(alignment: Alignment, ends: pl.DataFrame) -> None:
     if ambiguous >= max(_AMBIGUOUS_PAIRS, len(pairs) / 10):
         raise InvalidInput(
             f"In {ambiguous:,} pairs of the alignment {alignment.id!r} both names occur in the target and one "
-            "in a source too, as when graphs reuse ids. Say which graphs they belong to: head_in and tail_in."
+            "in a source too, as when graphs reuse ids. Say which graphs they belong to: "
+            f"{spelt('head_in and tail_in', command_line='--alignment FILE,HEAD_IN,TAIL_IN')}."
         )
 
 
@@ -165,7 +167,7 @@ def _links(ends: pl.DataFrame) -> Ints:
     return links.select("node", "node_right").to_numpy()
 
 
-def _report(alignment: Alignment, ends: pl.DataFrame) -> AlignmentReport:
+def _report(alignment: GivenPairs, ends: pl.DataFrame) -> AlignmentReport:
     unmatched = ends.filter(~pl.col("found"))["pair"].n_unique()
     return AlignmentReport(
         id=alignment.id, matched=len(alignment.pairs.triples) - unmatched, unmatched=unmatched

@@ -9,7 +9,7 @@ import polars as pl
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.graph import COLUMNS
 from kgserve.progress import Progress
-from model.transfer.alignment import TARGET, World
+from model.transfer.alignment import TARGET, AlignedGraphs
 from model.transfer.rules import (
     BODY,
     DOUBT,
@@ -37,7 +37,7 @@ _UNSTATED = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class Proposals:
     """A firing is a rule that proposes a candidate. The target's own facts are candidates too.
 
     triples: `[n, 3]`, sorted. hidden_in: `[n]` the fold that hides each, or -1 if the target lacks it.
@@ -46,7 +46,7 @@ class Candidates:
     gains: `[num_graphs]` what each source explains beyond chance; zero for one that is left out.
     """
 
-    world: World
+    world: AlignedGraphs
     triples: Ints
     hidden_in: Ints
     rules: pl.DataFrame
@@ -73,7 +73,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class CandidateRows:
     """The candidates as they look with one fold hidden.
 
     kept: `[n]` the facts left. hidden: `[n]`. open: `[n]` the others that some rule proposes.
@@ -92,7 +92,7 @@ class View:
     share: float
 
 
-def find_candidates(world: World, generator: np.random.Generator, progress: Progress) -> Candidates:
+def find_candidates(world: AlignedGraphs, generator: np.random.Generator, progress: Progress) -> Proposals:
     target = world.indexed[TARGET]
     rows = np.arange(len(target.triples))
     folds = (generator.permutation(rows) % FOLDS)[np.minimum(rows, target.mirror_rows)]
@@ -122,7 +122,7 @@ def find_candidates(world: World, generator: np.random.Generator, progress: Prog
         .sort(COLUMNS)
         .with_row_index("candidate")
     )
-    return Candidates(
+    return Proposals(
         world,
         np.ascontiguousarray(triples.select(COLUMNS).to_numpy()),
         triples["fold"].fill_null(_UNSTATED).to_numpy(),
@@ -132,7 +132,7 @@ def find_candidates(world: World, generator: np.random.Generator, progress: Prog
     )
 
 
-def _with_namesakes(rules: pl.DataFrame, world: World, graph: int) -> pl.DataFrame:
+def _with_namesakes(rules: pl.DataFrame, world: AlignedGraphs, graph: int) -> pl.DataFrame:
     """A source's relation may always imply the target's of that name. The target's own does not imply itself."""
     relation = world.graphs[TARGET].relations.find_all(world.graphs[graph].relations.series)
     roles = 2 * np.flatnonzero(relation >= 0)
@@ -159,7 +159,7 @@ def _fire(paths: pl.DataFrame, rules: pl.DataFrame, folds: Ints | None) -> pl.Da
     return cases.join(rules.drop("same_name"), on=BODY).drop(BODY)
 
 
-def view(candidates: Candidates, fold: int) -> View:
+def view(candidates: Proposals, fold: int) -> CandidateRows:
     """Nothing here but `hidden` depends on the facts that the fold hides."""
     rule, candidate, triples = candidates.rule, candidates.candidate, candidates.triples
     hidden = candidates.hidden_in == fold
@@ -180,4 +180,4 @@ def view(candidates: Candidates, fold: int) -> View:
     confidence = ((support + DOUBT * usual[graph] * same_name) / (cases + DOUBT) / share).clip(1e-3, 0.98)
     paths *= (holds | same_name)[rule]
     proposed = np.bincount(candidate[paths > 0], minlength=len(triples)) > 0
-    return View(kept, hidden, proposed & ~kept, degree, paths, confidence, support, share)
+    return CandidateRows(kept, hidden, proposed & ~kept, degree, paths, confidence, support, share)

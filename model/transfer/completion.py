@@ -14,15 +14,15 @@ from kgserve.links import Row
 from kgserve.progress import Progress, portion, silent
 from kgserve.replies.transfer import SourceReport, TransferSummary
 from model.bundled import GENERAL, bundled_models
-from model.devices import threads_for
+from model.learning.devices import threads_for
 from model.morse.weights import Weights
 from model.msgt.features import encode_attributes, encode_text, readable
-from model.transfer.alignment import TARGET, Alignment, World, align
+from model.transfer.alignment import TARGET, AlignedGraphs, GivenPairs, align
 from model.transfer.deciding import decide
 from model.transfer.evidence import describe_additions, find_reasons, merge_labels
-from model.transfer.msgt_opinion import Msgt, Vectors
+from model.transfer.msgt_scores import Msgt, MsgtVectors
 from model.transfer.options import TransferOptions, check_size
-from model.transfer.selection import Selection
+from model.transfer.scoring import Selection
 
 _NOTES = {
     "shares_nothing": "No entity of it is aligned with one of the target's, so it was not used.",
@@ -51,7 +51,7 @@ class Completion:
 
 def transfer(
     graphs: Mapping[str, Graph],
-    alignments: Sequence[Alignment] = (),
+    alignments: Sequence[GivenPairs] = (),
     *,
     options: TransferOptions,
     model: Path | None = None,
@@ -115,13 +115,13 @@ def final_scores(
     if options.method == "msgt":
         return selection.calibrated(by_msgt)
     calls = selection.close_calls(decide(selection, selection.final.scores, options).cut_score)
-    opinions = selection.ask_predictor(calls, progress)
+    second_scores = selection.ask_predictor(calls, progress)
     for turn, scores in enumerate(by_msgt):
-        opinions[turn] = np.column_stack([opinions[turn], scores[calls[turn]]])
-    return selection.revised(calls, opinions)
+        second_scores[turn] = np.column_stack([second_scores[turn], scores[calls[turn]]])
+    return selection.revised(calls, second_scores)
 
 
-def _attributes(world: World, table: Graph) -> Floats:
+def _attributes(world: AlignedGraphs, table: Graph) -> Floats:
     """A name is that of the first graph which has it."""
     entity_of = np.full(len(table.entities), -1)
     for graph, members in zip(world.graphs[::-1], world.members[::-1], strict=True):
@@ -130,7 +130,7 @@ def _attributes(world: World, table: Graph) -> Floats:
     return encode_attributes(table, entity_of, len(world.names))
 
 
-def _texts(world: World, labels: pl.DataFrame | None, device: str, progress: Progress) -> Floats:
+def _texts(world: AlignedGraphs, labels: pl.DataFrame | None, device: str, progress: Progress) -> Floats:
     texts = readable(world.names)
     if labels is not None:
         table = labels.drop_nulls("label").unique("name", keep="first")
@@ -141,12 +141,12 @@ def _texts(world: World, labels: pl.DataFrame | None, device: str, progress: Pro
     return features
 
 
-def _in_order(world: World, vectors: Vectors, output: Graph) -> Floats:
+def _in_order(world: AlignedGraphs, vectors: MsgtVectors, output: Graph) -> Floats:
     positions = output.entities.find_all(world.names.gather(vectors.entities))
     return vectors.vectors[positions >= 0][np.argsort(positions[positions >= 0])]
 
 
-def _report_sources(world: World, gains: Floats, reasons: pl.DataFrame) -> list[SourceReport]:
+def _report_sources(world: AlignedGraphs, gains: Floats, reasons: pl.DataFrame) -> list[SourceReport]:
     reports = []
     for graph in range(TARGET + 1, len(gains)):
         aligned = world.aligned(graph)

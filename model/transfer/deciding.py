@@ -8,10 +8,10 @@ from scipy.special import expit
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.replies.transfer import Estimate
 from model.results import Links
-from model.transfer.alignment import TARGET, World
+from model.transfer.alignment import TARGET, AlignedGraphs
 from model.transfer.maturity import DEFAULT_MATURITY, best_cut, expected_f1, probabilities
 from model.transfer.options import TransferOptions
-from model.transfer.selection import Selection
+from model.transfer.scoring import Selection
 
 # Until the hold-out says otherwise, this share of a source's facts among the target's entities is taken to hold.
 _TRUE_COPIES = 0.8
@@ -89,7 +89,7 @@ def _number_facts(triples: Ints, two_way: Bools) -> Ints:
     return np.unique(keys, return_inverse=True)[1]
 
 
-def _with_mirrors(world: World, triples: Ints) -> tuple[Ints, Ints]:
+def _with_mirrors(world: AlignedGraphs, triples: Ints) -> tuple[Ints, Ints]:
     """Positions in `triples`, and the triples to add: both ways where the target itself states both."""
     target, (head, relation, tail) = world.graphs[TARGET], triples.T
     declared = np.isin(relation, target.relations.find_all(target.symmetric))

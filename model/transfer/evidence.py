@@ -10,15 +10,15 @@ from kgserve.graph import COLUMNS, Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
 from model.results import Evidence
-from model.transfer.alignment import TARGET, World
-from model.transfer.candidates import Candidates, View
+from model.transfer.alignment import TARGET, AlignedGraphs
+from model.transfer.candidates import CandidateRows, Proposals
 from model.transfer.deciding import Decision
 
 # A rule much weaker than a fact's best one is no reason for it.
 _LEAST_SHARE_OF_BEST = 0.25
 
 
-def find_reasons(candidates: Candidates, view: View, decision: Decision) -> pl.DataFrame:
+def find_reasons(candidates: Proposals, view: CandidateRows, decision: Decision) -> pl.DataFrame:
     """For each `link` and `graph`, the best rule that fired. `states` says that it is the fact in other words."""
     short, support = pl.col("length") == 1, pl.col("support")
     translates = short & (support == support.max().over("graph", "first_role", "length"))
@@ -43,7 +43,7 @@ def find_reasons(candidates: Candidates, view: View, decision: Decision) -> pl.D
 
 
 def describe_additions(
-    world: World, decision: Decision, reasons: pl.DataFrame, labels: pl.DataFrame | None
+    world: AlignedGraphs, decision: Decision, reasons: pl.DataFrame, labels: pl.DataFrame | None
 ) -> list[Row]:
     """Rows of links. Paths use the output's entity names, and `id:name` for a source's relations."""
     links = decision.links
@@ -98,7 +98,7 @@ def _walk_from(node: int, path: list[list[int]], support: int, confidence: float
     return Evidence(tuple((h, r, t) for h, r, t in path), tuple(backwards), support, confidence)
 
 
-def merge_labels(world: World, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame | None:
+def merge_labels(world: AlignedGraphs, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame | None:
     """The target's labels, and the sources' for the entities that the target lacks, under the output's names."""
     parts = []
     for position, (id, graph, members) in enumerate(zip(world.ids, world.graphs, world.members, strict=True)):

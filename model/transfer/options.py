@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from kgserve.errors import TooLarge
-from model.options import Seed
+from kgserve.options import Seed
 
 MAX_SOURCES = 16
 MAX_TRIPLES = 3_000_000

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from kgserve.arrays import Bools, Floats
+from model.learning.logistic import fit_logistic
 from model.transfer.candidates import FOLDS
 
 _RIDGE = 2.0
@@ -28,18 +27,12 @@ class Correction:
             return cls(np.zeros(terms.shape[1]), 0, 0)
         centre, spread = terms.mean(0), terms.std(0) + 0.05
         inputs = np.column_stack([(terms - centre) / spread, np.ones(len(terms))])
-
-        def loss(weights: Floats) -> tuple[float, Floats]:
-            logits = scores - np.log(FOLDS) + inputs @ weights
-            value = (
-                weight * (np.logaddexp(0, logits) - hidden * logits)
-            ).sum() + _RIDGE * weights @ weights / 2
-            return value, inputs.T @ (weight * (expit(logits) - hidden)) + _RIDGE * weights
-
-        start = np.zeros(inputs.shape[1])
-        fitted = minimize(loss, start, jac=True, method="L-BFGS-B")
-        slopes = fitted.x[:-1] / spread
-        return cls(slopes, fitted.x[-1] - slopes @ centre, loss(start)[0] - fitted.fun)
+        start, offset = np.zeros(inputs.shape[1]), scores - np.log(FOLDS)
+        weights, gain = fit_logistic(
+            inputs, hidden, prior=start, pull=_RIDGE, importance=weight, offset=offset
+        )
+        slopes = weights[:-1] / spread
+        return cls(slopes, weights[-1] - slopes @ centre, gain)
 
     def of(self, terms: Floats) -> Floats:
         """`[n]` to add to the scores."""

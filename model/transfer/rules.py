@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Bools, Ints
-from model.adjacency import as_questions
-from model.indexed import IndexedGraph
+from model.graph.adjacency import as_questions
+from model.graph.indexed import IndexedGraph
 
 NO_ROLE = -1
 BODY = ["first_role", "second_role"]

@@ -16,8 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.progress import Progress, silent
-from model.morse.trainer import falling_rate
-from model.optimiser import AdamW
+from model.learning.optimiser import AdamW, falling_rate
 from model.transfer.candidates import FOLDS
 from model.transfer.regression import Correction
 
@@ -30,7 +29,7 @@ _SCORED_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
-class Examples:
+class SelectorExamples:
     """triples: `[n, 3]`. signals: `[n, num_signals]`. prior: `[n]` scores to improve on.
 
     hidden: `[n]` the label. weight: `[n]` how many open candidates each stands for.
@@ -43,7 +42,7 @@ class Examples:
     weight: Floats
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> Self:
+    def join(cls, parts: Sequence["SelectorExamples"]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
@@ -55,7 +54,7 @@ class Examples:
 class Selector(nn.Module):
     """An ensemble in which each member leaves out a part of the examples, so all can be scored unseen."""
 
-    def __init__(self, examples: Examples, num_relations: int, seed: int) -> None:
+    def __init__(self, examples: SelectorExamples, num_relations: int, seed: int) -> None:
         super().__init__()
         self.generator = torch.Generator().manual_seed(seed)
         signals = examples.signals if len(examples.signals) else np.zeros((1, examples.signals.shape[1]))
@@ -85,7 +84,7 @@ class Selector(nn.Module):
         hidden = torch.baddbmm(self.second_bias[members], hidden, self.second[members]).relu()
         return prior + (hidden @ self.last[members])[..., 0]
 
-    def fit(self, examples: Examples, progress: Progress = silent) -> Self:
+    def fit(self, examples: SelectorExamples, progress: Progress = silent) -> Self:
         """Keep the state with the least loss on unseen examples, which may be the prior itself."""
         if not examples.hidden.any():
             return self
@@ -115,7 +114,7 @@ class Selector(nn.Module):
         return self
 
     @torch.no_grad()
-    def score(self, examples: Examples) -> Floats:
+    def score(self, examples: SelectorExamples) -> Floats:
         """By the members that left the candidate out; the others learnt it as one that the target lacks."""
         scores, inputs, part = torch.empty(len(examples.prior)), self._inputs(examples), examples.part
         for each in range(_PARTS):
@@ -123,7 +122,7 @@ class Selector(nn.Module):
                 scores[rows] = self(*(column[rows] for column in inputs), slice(each, None, _PARTS)).mean(0)
         return scores.numpy()
 
-    def _inputs(self, examples: Examples) -> tuple[Tensor, Tensor, Tensor]:
+    def _inputs(self, examples: SelectorExamples) -> tuple[Tensor, Tensor, Tensor]:
         signals = np.ascontiguousarray((examples.signals - self.centre) / self.spread, np.float32)
         prior = examples.prior + self.correction.of(examples.prior[:, None])
         return (

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.special import logit
 
 from kgserve.arrays import Bools, Floats, Ints
-from model.adjacency import as_questions
+from model.graph.adjacency import as_questions
 from model.transfer.alignment import TARGET
-from model.transfer.candidates import Candidates, View
+from model.transfer.candidates import CandidateRows, Proposals
 from model.transfer.rules import ranges
 
 _MOST_TRAITS = 24
@@ -21,7 +21,7 @@ _NEWCOMER = 0.5
 class Groups:
     """Candidates that share a pair, or a question (an end and the relation). These are the same in every fold."""
 
-    def __init__(self, candidates: Candidates) -> None:
+    def __init__(self, candidates: Proposals) -> None:
         world = candidates.world
         self.head, self.relation, self.tail = candidates.triples.T.astype(np.int64, order="C")
         low, high = np.minimum(self.head, self.tail), np.maximum(self.head, self.tail)
@@ -36,7 +36,7 @@ class Groups:
             self.peers.append([_peers(keys // relations, keys % relations, each) for each in traits])
 
 
-def _traits(candidates: Candidates) -> list[Ints]:
+def _traits(candidates: Proposals) -> list[Ints]:
     """Two tables of sorted entities and their traits in the sources: roles, and neighbours."""
     roles, neighbours, offset = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 0
     for graph in candidates.sources:
@@ -62,7 +62,7 @@ def _peers(entity: Ints, relation: Ints, traits: Ints) -> csr_array:
 class Signals:
     """The signals of one view."""
 
-    def __init__(self, candidates: Candidates, groups: Groups, view: View) -> None:
+    def __init__(self, candidates: Proposals, groups: Groups, view: CandidateRows) -> None:
         self.candidates, self.groups, self.view = candidates, groups, view
         live = np.flatnonzero(view.paths)
         self.rule, self.candidate = candidates.rule[live], candidates.candidate[live]

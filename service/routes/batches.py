@@ -13,13 +13,14 @@ from starlette.requests import ClientDisconnect
 from kgserve.errors import Overloaded, Problem, Unavailable
 from kgserve.packing import pack, pack_npz, unpack
 from model.bundled import bundled_models
-from model.hashing import hash_names
+from model.graph.hashing import hash_names
 from model.morse.weights import read_card
 from service.batches import GraphBatch
+from service.limits import LIMITS
 from service.routes.models import bind_model
 from service.routing import Call, json_reply, provenance_headers, router
-from service.schemas.batches import MAX_TENANT_BATCHES, BatchOptions, BatchRequest, BatchVectors
-from service.schemas.common import MAX_CHOSEN_NUMBERS, check_size
+from service.schemas.batches import BatchOptions, BatchRequest, BatchVectors
+from service.schemas.common import check_size
 
 routes = router("answers", only_asks=True)
 
@@ -39,7 +40,10 @@ async def embed_graphs(
         request.graphs.clear()  # The lists are many times the size of the arrays, and need not wait.
         dim = record.card["dim"] if record else _bundled_dim(request.model)
         check_size(
-            len(batch.node_entity) * dim, MAX_CHOSEN_NUMBERS, "numbers in its reply", "max_chosen_numbers"
+            len(batch.node_entity) * dim,
+            LIMITS.max_chosen_numbers,
+            "numbers in its reply",
+            "max_chosen_numbers",
         )
         model = {"tenant": tenant.name, "model": request.model, "record": record and record.model_dump_json()}
         hashes = hash_names(batch.entities)[batch.node_entity]
@@ -48,16 +52,18 @@ async def embed_graphs(
 
     with _admitted(call):
         record = await bind_model(call, request.model)
-        batch, work = await gateway.in_turn(tenant, prepare)
+        batch, work = await gateway.run_bulk(tenant, prepare)
         answer = await _compute(call, work, options.wait)
-        return await gateway.in_turn(tenant, _reply, batch, answer, request.model, options.format)
+        return await gateway.run_bulk(tenant, _reply, batch, answer, request.model, options.format)
 
 
 @contextmanager
 def _admitted(call: Call) -> Iterator[None]:
     batches, tenant = call.gateway.batches, call.tenant.name
-    if batches[tenant] >= MAX_TENANT_BATCHES:
-        raise Overloaded(f"{MAX_TENANT_BATCHES} of your batches are in flight already (max_tenant_batches).")
+    if batches[tenant] >= LIMITS.max_tenant_batches:
+        raise Overloaded(
+            f"{LIMITS.max_tenant_batches} of your batches are in flight already (max_tenant_batches)."
+        )
     batches[tenant] += 1
     try:
         yield

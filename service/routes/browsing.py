@@ -9,15 +9,13 @@ from pydantic import Field
 from kgserve.arrays import Ints
 from kgserve.labels import Labels
 from kgserve.replies.browsing import Relation, SuitedQuestion
+from model.predictor.suggestions import suited_roles
 from service.routing import Call, router
 from service.schemas.common import Id, Listing, Provenance, SnapshotChoice
 from service.schemas.graphs import Entity
 
 routes = router("answers", only_asks=True)
 
-# A role suits an entity if this share of the holders of one of its own roles have it too.
-_SUITS = 0.5
-_MOST_LACKING = 5
 _EXAMPLES = 12
 
 
@@ -49,7 +47,7 @@ async def find_relations(call: Call, id: Id, query: Annotated[RelationsQuery, Qu
         found = labels.search(query.q)
         return Relations(**view.provenance, relations=_relations(labels, found[query.rows]), total=len(found))
 
-    return await call.gateway.quickly(search)
+    return await call.gateway.run_quick(search)
 
 
 @routes.get("/kg/{id}/questions")
@@ -59,12 +57,8 @@ async def suggest_questions(call: Call, id: Id, query: Annotated[QuestionsQuery,
     index, graph = view.answerer.predictor.index, view.answerer.graph
 
     def suggest() -> SuitedQuestions:
-        node, adjacency = graph.entities.names.index(query.entity), index.adjacency
-        own, fit = adjacency.role[slice(*adjacency.node_start[node : node + 2])], index.role_fit(node)
-        # A relation that holds both ways is one question.
-        distinct = np.unique(index.inverse)
-        lacking = np.setdiff1d(distinct[fit[distinct] >= _SUITS], own)
-        roles = np.concatenate([lacking[np.argsort(-fit[lacking], kind="stable")[:_MOST_LACKING]], own])
+        node = graph.entities.names.index(query.entity)
+        roles = suited_roles(index, node)
         page, questions = roles[query.rows], []
         for role, relation in zip(page.tolist(), _relations(graph.relations, page >> 1), strict=True):
             answers = index.answers(node, role)
@@ -79,7 +73,7 @@ async def suggest_questions(call: Call, id: Id, query: Annotated[QuestionsQuery,
         (entity,) = _entities(graph.entities, np.array([node]))
         return SuitedQuestions(**view.provenance, **dict(entity), questions=questions, total=len(roles))
 
-    return await call.gateway.in_turn(call.tenant, suggest)
+    return await call.gateway.run_bulk(call.tenant, suggest)
 
 
 def _relations(labels: Labels, indexes: Ints) -> list[Relation]:

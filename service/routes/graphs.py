@@ -68,7 +68,7 @@ async def post_graph(
 
 @routes.get("/kg")
 async def list_graphs(call: Call, page: Annotated[Listing, Query()]) -> GraphList:
-    records = await call.gateway.in_turn(call.tenant, call.tenant.graphs.all)
+    records = await call.gateway.run_bulk(call.tenant, call.tenant.graphs.all)
     return GraphList(graphs=[GraphSummary.of(record) for record in records[page.rows]], total=len(records))
 
 
@@ -94,15 +94,15 @@ async def change_graph(call: Call, id: Id, changes: Changes, if_match: IfMatch =
         return tenant.graphs.edit(id, edit, if_match=if_match)
 
     with call.gateway.catalog.writing(tenant, id):
-        return _summary(await call.gateway.in_turn(tenant, change))
+        return _summary(await call.gateway.run_bulk(tenant, change))
 
 
 @routes.delete("/kg/{id}", status_code=204)
 async def delete_graph(call: Call, id: Id, if_match: IfMatch = None) -> None:
     """Remove a graph with all of its versions, labels and snapshots, pinned ones too."""
     with call.gateway.catalog.writing(call.tenant, id):
-        graph = await call.gateway.in_turn(call.tenant, call.tenant.delete_graph, id, if_match=if_match)
-    call.gateway.views.close(call.tenant, id)
+        graph = await call.gateway.run_bulk(call.tenant, call.tenant.delete_graph, id, if_match=if_match)
+    call.gateway.snapshots.close(call.tenant, id)
     # Its embed jobs could only fail at their end, and would hold a worker until then.
     failure = Outcome(status="failed", error=Problem.of(deleted(id)))
     with suppress(Unavailable):
@@ -125,7 +125,7 @@ async def get_triples(call: Call, id: Id, query: Annotated[TriplesQuery, Query()
             {"version": record.version, "triples": triples, "total": record.triples}, 200, headers
         )
 
-    return await call.gateway.in_turn(call.tenant, export)
+    return await call.gateway.run_bulk(call.tenant, export)
 
 
 async def _store(
@@ -138,7 +138,7 @@ async def _store(
         return call.tenant.graphs.put(id, graph, report.model_dump(mode="json"), check)
 
     with call.gateway.catalog.writing(call.tenant, id):
-        return await call.gateway.in_turn(call.tenant, store)
+        return await call.gateway.run_bulk(call.tenant, store)
 
 
 def _summary(record: GraphRecord, status: int = 200) -> Response:

@@ -11,8 +11,9 @@ from kgserve.errors import Conflict, NotFound
 from kgserve.files import write_sheet
 from kgserve.links import links_table
 from kgserve.store.records import JobRecord, Outcome
+from service.limits import LIMITS
 from service.routing import Call, download, json_reply, router
-from service.schemas.common import MAX_WAIT_SECONDS, Id, Limit, Listing, Offset, Strict
+from service.schemas.common import Id, Limit, Listing, Offset, Strict
 from service.schemas.jobs import Job, JobLinks, JobList
 from service.submission import describe_jobs, stop_job, wait_for
 
@@ -44,12 +45,14 @@ async def list_jobs(call: Call, query: Annotated[JobsQuery, Query()]) -> JobList
         ids = (jobs.open_ids() if query.unfinished else jobs.ids())[::-1]
         return [job for job in map(jobs.find, ids[query.rows]) if job], len(ids)
 
-    page, total = await call.gateway.in_turn(call.tenant, read_page)
+    page, total = await call.gateway.run_bulk(call.tenant, read_page)
     return JobList(jobs=await describe_jobs(call, page), total=total)
 
 
 @routes.get("/jobs/{id}")
-async def get_job(call: Call, id: Id, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0) -> Job:
+async def get_job(
+    call: Call, id: Id, wait: Annotated[float, Query(ge=0, le=LIMITS.max_wait_seconds)] = 0
+) -> Job:
     job = await to_thread(call.tenant.jobs.get, id)
     return (await describe_jobs(call, [await wait_for(call, job, wait) if wait else job]))[0]
 
@@ -83,7 +86,7 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         sheet = write_sheet(links_table(list(map(orjson.loads, page))), query.format)
         return download([sheet], f"{job.kind}-{id}", query.format)
 
-    return await call.gateway.in_turn(call.tenant, export)
+    return await call.gateway.run_bulk(call.tenant, export)
 
 
 def _from_source(job: JobRecord, links: bytes, source: str) -> list[bytes]:

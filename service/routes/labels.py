@@ -46,7 +46,7 @@ async def put_labels(
 
     async with receive_file(call, options.filename) as upload:
         with call.gateway.catalog.writing(call.tenant, id):
-            return await call.gateway.in_turn(call.tenant, store, upload)
+            return await call.gateway.run_bulk(call.tenant, store, upload)
 
 
 @routes.get("/kg/{id}/entities")
@@ -68,4 +68,4 @@ async def find_entities(call: Call, id: Id, query: Annotated[EntitiesQuery, Quer
         entities = [Entity(entity=name, label=label, types=types) for name, label, types in rows]
         return Entities(version=record.version, entities=entities, total=len(found))
 
-    return await call.gateway.in_turn(call.tenant, search)
+    return await call.gateway.run_bulk(call.tenant, search)

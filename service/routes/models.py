@@ -8,6 +8,7 @@ from typing import Annotated, BinaryIO
 from fastapi import Query, Response
 
 from kgserve.errors import Conflict
+from kgserve.options import TrainRequest
 from kgserve.store.ledger import check_match
 from kgserve.store.models import taken
 from kgserve.store.records import ModelRecord
@@ -16,7 +17,6 @@ from model.morse.weights import read_card
 from service.routing import Call, IfMatch, download, router
 from service.schemas.common import Id, Listing
 from service.schemas.graphs import Model, ModelList
-from service.schemas.jobs import TrainRequest
 from service.submission import JOB_RESPONSES, Plan, Submit, bind
 from service.uploads import UPLOAD_BODY, Upload, receive_file
 
@@ -44,7 +44,7 @@ async def train_model(call: Call, request: TrainRequest, submitter: Submit) -> R
 
 @routes.get("/models")
 async def list_models(call: Call, page: Annotated[Listing, Query()]) -> ModelList:
-    stored = await call.gateway.in_turn(call.tenant, call.tenant.models.all)
+    stored = await call.gateway.run_bulk(call.tenant, call.tenant.models.all)
     models = [*_bundled().values(), *(Model(**record.describe()) for record in stored)]
     return ModelList(models=models[page.rows], total=len(models))
 
@@ -58,7 +58,7 @@ async def get_model(call: Call, id: Id, response: Response) -> Model:
 @routes.delete("/models/{id}", status_code=204)
 async def delete_model(call: Call, id: Id, if_match: IfMatch = None) -> None:
     _check_own(id)
-    await call.gateway.in_turn(
+    await call.gateway.run_bulk(
         call.tenant, call.tenant.models.delete, id, partial(_check_free, call, if_match)
     )
 
@@ -74,7 +74,7 @@ async def get_weights(call: Call, id: Id) -> Response:
         with call.tenant.models.weights(record) as path:
             return path.open("rb")
 
-    return download(_chunks(await call.gateway.in_turn(call.tenant, open_weights)), id, "safetensors")
+    return download(_chunks(await call.gateway.run_bulk(call.tenant, open_weights)), id, "safetensors")
 
 
 @routes.put("/models/{id}/weights", responses={201: {"model": Model}}, openapi_extra=UPLOAD_BODY)
@@ -87,7 +87,7 @@ async def put_weights(call: Call, id: Id, response: Response, if_match: IfMatch 
         return call.tenant.models.put(id, upload.path, card, partial(_check_free, call, if_match))
 
     async with receive_file(call) as upload:
-        record = await call.gateway.in_turn(call.tenant, store, upload)
+        record = await call.gateway.run_bulk(call.tenant, store, upload)
     response.status_code = 201 if record.version == 1 else 200
     return _describe(record, response)
 

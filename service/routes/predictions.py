@@ -6,8 +6,9 @@ import orjson
 from fastapi import Query, Response
 
 from kgserve.errors import InvalidInput
+from service.limits import LIMITS
 from service.routing import Call, json_reply, router
-from service.schemas.common import MAX_EXPLAINED_LINKS, Id, SnapshotChoice
+from service.schemas.common import Id, SnapshotChoice
 from service.schemas.questions import (
     BatchPredictions,
     Neighbours,
@@ -34,8 +35,8 @@ async def predict(call: Call, id: Id, query: Annotated[PredictQuery, Query()]) -
         return json_reply(view.provenance | {"predictions": view.answerer.predict(query, query)})
 
     if query.explain and query.k > _QUICKLY_EXPLAINED:
-        return await call.gateway.in_turn(call.tenant, answer)
-    return await call.gateway.quickly(answer)
+        return await call.gateway.run_bulk(call.tenant, answer)
+    return await call.gateway.run_quick(answer)
 
 
 @routes.post("/kg/{id}/predict", response_model=BatchPredictions)
@@ -43,9 +44,9 @@ async def predict_batch(
     call: Call, id: Id, batch: PredictBatch, choice: Annotated[SnapshotChoice, Query()]
 ) -> Response:
     """Many questions to one snapshot. A bad one gets an error in its place."""
-    if batch.explain and (links := batch.k * len(batch.queries)) > MAX_EXPLAINED_LINKS:
+    if batch.explain and (links := batch.k * len(batch.queries)) > LIMITS.max_explained_links:
         raise InvalidInput(
-            f"With explain, k times the queries is at most {MAX_EXPLAINED_LINKS:,}, not {links:,}."
+            f"With explain, k times the queries is at most {LIMITS.max_explained_links:,}, not {links:,}."
         )
     view = await call.view(id, choice)
 
@@ -57,7 +58,7 @@ async def predict_batch(
         ]
         return json_reply(view.provenance | {"results": results})
 
-    return await call.gateway.in_turn(call.tenant, answer)
+    return await call.gateway.run_bulk(call.tenant, answer)
 
 
 @routes.post("/kg/{id}/score", response_model=Scores)
@@ -71,7 +72,7 @@ async def score(
         results = view.answerer.score(request.triples, method=request.method, explain=request.explain)
         return json_reply(view.provenance | {"results": results})
 
-    return await call.gateway.in_turn(call.tenant, answer)
+    return await call.gateway.run_bulk(call.tenant, answer)
 
 
 @routes.get("/kg/{id}/similar", response_model=Neighbours)
@@ -85,4 +86,4 @@ async def similar(call: Call, id: Id, query: Annotated[SimilarQuery, Query()]) -
             view.provenance | {"similar": view.answerer.similar(query.entity, k=query.k, allowed=allowed)}
         )
 
-    return await call.gateway.quickly(answer)
+    return await call.gateway.run_quick(answer)

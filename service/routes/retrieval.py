@@ -29,7 +29,7 @@ async def subgraphs(
         content = batch.as_npz(about) if choice.format == "npz" else pack(about | batch.fields, batch.arrays)
         return download([content], f"{id}-subgraphs", choice.format, provenance_headers(about))
 
-    return await call.gateway.in_turn(call.tenant, answer)
+    return await call.gateway.run_bulk(call.tenant, answer)
 
 
 @routes.post("/kg/{id}/query", response_model=QueryAnswers)
@@ -45,4 +45,4 @@ async def query(
         results = [orjson.Fragment(orjson.dumps(each)) for each in query_each(view.answerer, request)]
         return json_reply(view.provenance | {"results": results})
 
-    return await call.gateway.in_turn(call.tenant, answer)
+    return await call.gateway.run_bulk(call.tenant, answer)

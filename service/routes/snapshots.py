@@ -4,13 +4,13 @@ from asyncio import to_thread
 
 from fastapi import Response
 
+from kgserve.options import EmbedRequest
 from kgserve.store.graphs import find_snapshot
 from kgserve.store.ledger import check_match
 from service.routes.models import bind_model
 from service.routing import Call, IfMatch, router
 from service.schemas.common import Id
 from service.schemas.graphs import SnapshotList, SnapshotSummary
-from service.schemas.jobs import EmbedRequest
 from service.submission import JOB_RESPONSES, Plan, Submit, bind, lane_for
 
 routes = router("snapshots")

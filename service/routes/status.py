@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from contextlib import suppress
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -10,8 +11,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
 from kgserve.errors import Unavailable
 from kgserve.settings import Limits
+from service.limits import LIMITS
 from service.routing import Call, router
-from service.schemas import batches, common, retrieval
 
 routes = router("status")
 
@@ -41,15 +42,13 @@ async def info(call: Call) -> dict[str, Any]:
     settings, devices = call.gateway.settings, None
     with suppress(Unavailable):
         devices = await call.gateway.queue.devices()
-    constants = vars(common) | vars(retrieval) | vars(batches)
-    fixed = {name.lower(): value for name, value in constants.items() if name.startswith("MAX_")}
     return {
         "version": version("kgserve"),
         "tenant": call.tenant.name,
         "read_only": call.scope["caller"].read_only,
         "queue": "redis" if settings.redis else "memory",
         "devices": devices,
-        "limits": {name: getattr(settings, name) for name in Limits.model_fields} | fixed,
+        "limits": {name: getattr(settings, name) for name in Limits.model_fields} | asdict(LIMITS),
     }
 
 

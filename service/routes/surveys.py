@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Response
 
+from kgserve.options import AnomaliesRequest, CompleteRequest, EvaluateRequest
 from service.routing import Call, router
 from service.schemas.common import Id, SnapshotChoice
-from service.schemas.jobs import AnomaliesRequest, CompleteRequest, EvaluateRequest
+from service.snapshot_cache import OpenSnapshot
 from service.submission import JOB_RESPONSES, Plan, Submit, bind, lane_for
-from service.views import View
 
 routes = router("surveys")
 
@@ -74,6 +74,6 @@ async def _plan_survey(
     return Plan(kind, lane_for(_COST * view.record.triples), [bind(view.record, view.snapshot)], options)
 
 
-async def _present_view(call: Call, id: str, choice: SnapshotChoice) -> View:
+async def _present_view(call: Call, id: str, choice: SnapshotChoice) -> OpenSnapshot:
     call.gateway.catalog.forget(call.tenant, id)
     return await call.view(id, choice)

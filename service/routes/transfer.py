@@ -41,7 +41,7 @@ async def get_vectors(call: Call, id: Id) -> Response:
     if job.kind != "transfer":
         raise NotFound(f"The job {id!r} is of the kind {job.kind!r}; only a transfer has vectors.")
     succeeded = job.outcome and job.outcome.status == "succeeded"
-    stored = await call.gateway.in_turn(call.tenant, call.tenant.jobs.vectors, id) if succeeded else None
+    stored = await call.gateway.run_bulk(call.tenant, call.tenant.jobs.vectors, id) if succeeded else None
     if stored is None:
         raise Conflict(f"The job {id!r} has no vectors unless it has succeeded. See GET /jobs/{id}?wait=30.")
     return download([stored], f"msgt-{id}", "npz")
@@ -61,7 +61,7 @@ async def _transfer_files(call: Call, submitter: Submitter) -> Response:
                 stored.append(tenant.graphs.put(id, graph, report, lambda current: None))
 
         async def plan() -> Plan:
-            await call.gateway.in_turn(tenant, store)
+            await call.gateway.run_bulk(tenant, store)
             return await _plan(call, request)
 
         try:

@@ -12,21 +12,22 @@ from kgserve.errors import InvalidInput
 from kgserve.files import write_vectors
 from kgserve.names import Names
 from kgserve.packing import pack
+from service.limits import LIMITS
 from service.routing import Call, as_text, download, json_reply, provenance_headers, router
-from service.schemas.common import DEFAULT_PAGE, MAX_CHOSEN_NUMBERS, Id
-from service.schemas.questions import Vectors, VectorsFormat, VectorsQuery, VectorsRequest
-from service.views import View
+from service.schemas.common import DEFAULT_PAGE, Id
+from service.schemas.questions import VectorsFormat, VectorsQuery, VectorsReply, VectorsRequest
+from service.snapshot_cache import OpenSnapshot
 
 routes = router("answers", only_asks=True)
 
 
-@routes.get("/kg/{id}/embeddings", response_model=Vectors)
+@routes.get("/kg/{id}/embeddings", response_model=VectorsReply)
 async def get_vectors(call: Call, id: Id, query: Annotated[VectorsQuery, Query()]) -> Response:
     """The vectors of the named entities or relations, or of all."""
-    return await call.gateway.in_turn(call.tenant, _export, await call.view(id, query), query)
+    return await call.gateway.run_bulk(call.tenant, _export, await call.view(id, query), query)
 
 
-@routes.post("/kg/{id}/embeddings", response_model=Vectors)
+@routes.post("/kg/{id}/embeddings", response_model=VectorsReply)
 async def post_vectors(
     call: Call, id: Id, request: VectorsRequest, choice: Annotated[VectorsFormat, Query()]
 ) -> Response:
@@ -35,7 +36,7 @@ async def post_vectors(
     return await get_vectors(call, id, query)
 
 
-def _export(view: View, query: VectorsQuery) -> Response:
+def _export(view: OpenSnapshot, query: VectorsQuery) -> Response:
     predictor, wanted = view.answerer.predictor, {"entities": query.entity, "relations": query.relation}
     kind = query.kind or ("relations" if query.entity is None and query.relation is not None else "entities")
     other = "relations" if kind == "entities" else "entities"
@@ -72,8 +73,8 @@ def _choose(names: Names, vectors: Floats, wanted: Sequence[str] | None) -> tupl
 
 
 def _check_size(numbers: int) -> None:
-    if numbers > MAX_CHOSEN_NUMBERS:
+    if numbers > LIMITS.max_chosen_numbers:
         raise InvalidInput(
-            f"The reply would hold {numbers:,} numbers, and the limit is {MAX_CHOSEN_NUMBERS:,}. "
+            f"The reply would hold {numbers:,} numbers, and the limit is {LIMITS.max_chosen_numbers:,}. "
             "Ask for fewer, or for all with format=npz."
         )

@@ -5,11 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter, WithJsonSchema
 
 from kgserve.errors import Problem
-from service.schemas.common import MAX_WAIT_SECONDS, Id, Strict, Triple
-
-MAX_BATCH_GRAPHS = 4096
-MAX_BATCH_TRIPLES = 250_000
-MAX_TENANT_BATCHES = 16
+from service.limits import LIMITS
+from service.schemas.common import Id, Strict, Triple
 
 # A graph is checked later, so that a bad one fails alone.
 _Triples = Annotated[Any, WithJsonSchema(TypeAdapter(list[Triple]).json_schema())]
@@ -22,7 +19,9 @@ class BatchRequest(Strict):
 
 class BatchOptions(Strict):
     format: Literal["json", "npz", "safetensors"] = "json"
-    wait: float = Field(default=30, gt=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a worker.")
+    wait: float = Field(
+        default=30, gt=0, le=LIMITS.max_wait_seconds, description="Seconds to wait for a worker."
+    )
 
 
 class GraphVectors(BaseModel):

@@ -2,31 +2,21 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field
 
 from kgserve.errors import TooLarge
-from kgserve.ids import ID, check_id
+from kgserve.options import Id as Id
+from kgserve.options import NameList as NameList
 from kgserve.replies.answers import Provenance as Provenance
 from kgserve.replies.answers import Triple as Triple
+from service.limits import LIMITS
 
-MAX_K = 4096
-MAX_QUERIES = 1024
-MAX_SCORED_TRIPLES = 10_000
-MAX_EXPLAINED_LINKS = 10_000
-MAX_SURVEY_LINKS = 50_000
-MAX_PAGE = 100_000
-MAX_CHOSEN_NUMBERS = 16_000_000
-MAX_WAIT_SECONDS = 600
 DEFAULT_PAGE = 10_000
 
-Id = Annotated[
-    str, AfterValidator(check_id), WithJsonSchema({"type": "string", "pattern": f"^{ID.pattern}$"})
-]
 # Listing every fault of a long list would take far more memory than the list.
 TripleList = Annotated[list[Triple], Field(fail_fast=True)]
-NameList = Annotated[list[str], Field(fail_fast=True)]
 Offset = Annotated[int, Field(ge=0, lt=2**31)]
-Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]
+Limit = Annotated[int, Field(ge=1, le=LIMITS.max_page)]
 
 
 def check_size(amount: int, limit: int, what: str, name: str) -> None:

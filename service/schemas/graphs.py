@@ -8,7 +8,7 @@ from kgserve.replies import graphs, models
 from kgserve.replies.graphs import Entity as Entity
 from kgserve.replies.graphs import LabelCounts as LabelCounts
 from kgserve.replies.models import Model as Model
-from kgserve.store.records import GraphRecord, Snapshot
+from kgserve.store.records import GraphRecord, SnapshotRecord
 from service.schemas.common import Limit, Listing, Offset, Strict, Triple, TripleList
 
 
@@ -74,7 +74,7 @@ class Entities(BaseModel):
 
 class SnapshotSummary(models.SnapshotSummary):
     @classmethod
-    def of(cls, graph: GraphRecord, snapshot: Snapshot) -> Self:
+    def of(cls, graph: GraphRecord, snapshot: SnapshotRecord) -> Self:
         stale = snapshot.version != graph.version
         return cls(**snapshot.describe(), pinned=snapshot.pinned, stale=stale, created=snapshot.created)
 

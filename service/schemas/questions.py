@@ -5,12 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, BaseModel, Field
 
 from kgserve.errors import Problem
+from kgserve.options import Method
 from kgserve.replies.answers import Link, Neighbour
-from model.options import Method
+from service.limits import LIMITS
 from service.schemas.common import (
-    MAX_K,
-    MAX_QUERIES,
-    MAX_SCORED_TRIPLES,
     Limit,
     NameList,
     Offset,
@@ -20,10 +18,10 @@ from service.schemas.common import (
     Triple,
 )
 
-K = Annotated[int, Field(ge=1, le=MAX_K, description="How many answers to give at most.")]
+K = Annotated[int, Field(ge=1, le=LIMITS.max_k, description="How many answers to give at most.")]
 
 
-class Candidates(Strict):
+class CandidateFilter(Strict):
     type: str | None = Field(default=None, description="Consider only answers of this type.")
     candidates: NameList | None = Field(
         default=None,
@@ -32,7 +30,7 @@ class Candidates(Strict):
     )
 
 
-class Question(Candidates):
+class Question(CandidateFilter):
     """Two parts of a triple; the third is predicted. In a batch, its own filters replace the batch's."""
 
     head: str | None = None
@@ -40,7 +38,7 @@ class Question(Candidates):
     tail: str | None = None
 
 
-class PredictOptions(Candidates):
+class PredictOptions(CandidateFilter):
     k: K = 10
     method: Method = "best"
     explain: bool = Field(default=False, description="Add the paths behind each answer.")
@@ -52,16 +50,16 @@ class PredictQuery(SnapshotChoice, PredictOptions, Question):
 
 
 class PredictBatch(PredictOptions):
-    queries: list[Question] = Field(max_length=MAX_QUERIES)
+    queries: list[Question] = Field(max_length=LIMITS.max_queries)
 
 
 class ScoreRequest(Strict):
-    triples: list[Triple] = Field(min_length=1, max_length=MAX_SCORED_TRIPLES)
+    triples: list[Triple] = Field(min_length=1, max_length=LIMITS.max_scored_triples)
     method: Method = "best"
     explain: bool = False
 
 
-class SimilarQuery(SnapshotChoice, Candidates):
+class SimilarQuery(SnapshotChoice, CandidateFilter):
     entity: str
     k: K = 10
 
@@ -106,7 +104,7 @@ class Neighbours(Provenance):
     similar: list[Neighbour]
 
 
-class Vectors(Provenance):
+class VectorsReply(Provenance):
     model: str
     dim: int
     total: int

@@ -7,18 +7,9 @@ from pydantic import BaseModel, Field, model_validator
 from kgserve.errors import Problem
 from kgserve.replies.answers import QueryAnswer
 from model.retrieval.bridges import MAX_HOPS
-from service.schemas.common import MAX_QUERIES, NameList, Provenance, SnapshotChoice, Strict
+from service.limits import LIMITS
+from service.schemas.common import NameList, Provenance, SnapshotChoice, Strict
 from service.schemas.questions import K
-
-MAX_SUBGRAPH_NODES = 2000
-MAX_NODES_IN_ALL = 250_000
-MAX_EDGES_IN_ALL = 10_000_000
-MAX_NUMBERS_IN_ALL = 128_000_000
-MAX_TEXT_IN_ALL = 1_000_000
-MAX_QUERY_PATHS = 8
-MAX_QUERY_HOPS = 8
-MAX_HOPS_IN_ALL = 4096
-MAX_ANSWERS_IN_ALL = 100_000
 
 
 class SubgraphItem(Strict):
@@ -31,10 +22,10 @@ class SubgraphItem(Strict):
 
 
 class SubgraphRequest(Strict):
-    items: list[SubgraphItem] = Field(max_length=MAX_QUERIES)
+    items: list[SubgraphItem] = Field(max_length=LIMITS.max_queries)
     hops: int = Field(default=2, ge=0, le=MAX_HOPS, description="The longest path between two topics.")
     max_nodes: int = Field(
-        default=200, ge=1, le=MAX_SUBGRAPH_NODES, description="Topics are kept even beyond this."
+        default=200, ge=1, le=LIMITS.max_subgraph_nodes, description="Topics are kept even beyond this."
     )
     vectors: bool = True
 
@@ -63,13 +54,15 @@ class Subgraphs(Provenance):
 class RelationPath(Strict):
     start: str
     relations: list[str] = Field(
-        min_length=1, max_length=MAX_QUERY_HOPS, description="`^name` walks a relation backwards."
+        min_length=1, max_length=LIMITS.max_query_hops, description="`^name` walks a relation backwards."
     )
 
 
 RelationPaths = Annotated[
     list[RelationPath],
-    Field(min_length=1, max_length=MAX_QUERY_PATHS, description="An answer is at the end of them all."),
+    Field(
+        min_length=1, max_length=LIMITS.max_query_paths, description="An answer is at the end of them all."
+    ),
 ]
 
 
@@ -80,7 +73,7 @@ class PathQuery(Strict):
 class QueryRequest(Strict):
     paths: RelationPaths | None = None
     queries: list[PathQuery] | None = Field(
-        default=None, max_length=MAX_QUERIES, description="A batch, in place of `paths`."
+        default=None, max_length=LIMITS.max_queries, description="A batch, in place of `paths`."
     )
     k: K = 10
     revisit_start: bool = Field(default=False, description="Let a path return to its start.")
@@ -90,8 +83,8 @@ class QueryRequest(Strict):
     def _check(self) -> Self:
         if (self.paths is None) == (self.queries is None):
             raise ValueError("give either paths or queries")
-        if self.queries and (answers := self.k * len(self.queries)) > MAX_ANSWERS_IN_ALL:
-            raise ValueError(f"k times the queries is at most {MAX_ANSWERS_IN_ALL:,}, not {answers:,}")
+        if self.queries and (answers := self.k * len(self.queries)) > LIMITS.max_answers_in_all:
+            raise ValueError(f"k times the queries is at most {LIMITS.max_answers_in_all:,}, not {answers:,}")
         return self
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.service_processes import Server
+from tests.support.processes import Server
 
 if __name__ == "__main__":
     with (

@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from benchmarks.service_processes import as_tsv
+from tests.support.processes import as_tsv
 
 
 def choose(page, label, name, text):

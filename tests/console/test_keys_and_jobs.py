@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.service_processes import Redis, Server
+from tests.support.processes import Redis, Server
 
 GRAPH = "head,relation,tail\na,r,b\n"
 

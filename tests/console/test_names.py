@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from benchmarks.service_processes import as_tsv
+from tests.support.processes import as_tsv
 
 ODD = """<img src=x onerror=alert(1)><b>'$(touch made)`touch made` & "#?=%41+[1]{a,b}\\ é """
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import Server, environment
+from tests.support.clients import finish
+from tests.support.processes import Server, environment
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["kgserve", "model", "service", "worker"]

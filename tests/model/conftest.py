@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from kgserve.graph import Graph
-from model.embedding import embed_graph
-from model.options import EmbedOptions
-from model.predictor import Predictor
+from kgserve.options import EmbedOptions
+from model.embed.job import embed_graph
+from model.predictor.answering import Predictor
 
 
 @pytest.fixture(scope="session")

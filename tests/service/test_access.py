@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.service_processes import Redis, Server, as_tsv, eventually, families
 from kgserve.errors import InvalidInput
 from kgserve.settings import Settings
 from service.access import Access
+from tests.support.processes import Redis, Server, as_tsv, eventually, families
 
 KEYS = "red:old-secret,red:new-secret,red:view-secret:ro,blue:blue-secret,full:full-secret,plain-secret"
 GRAPH = "head,relation,tail\na,r,b\n"

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.service_processes import families
 from kgserve import Client, Problem
 from kgserve.errors import NotFound
 from kgserve.files import clean_triples
 from kgserve.graph import Graph
 from kgserve.limits import DEFAULT_LIMITS
 from service.batches import GraphBatch
+from tests.support.processes import families
 
 GOOD = [["b", "r", "a"], ["a", "s", "c"]]
 

@@ -1,4 +1,4 @@
-from benchmarks.service_processes import eventually
+from tests.support.processes import eventually
 
 
 def test_a_long_job_shows_progress_holds_up_no_short_one_and_can_be_cancelled(api, upload, run_job):

@@ -1,4 +1,4 @@
-from benchmarks.service_processes import as_tsv
+from tests.support.processes import as_tsv
 
 QUESTION = {"head": "elder0", "relation": "grandparent_of"}
 

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from benchmarks.service_processes import eventually
+from tests.support.processes import eventually
 
 
 def test_health_readiness_and_info(api):

@@ -3,8 +3,8 @@ import io
 import numpy as np
 import pytest
 
-from benchmarks.service_processes import as_tsv
-from benchmarks.transfer_sample import company, f1, young
+from tests.support.processes import as_tsv
+from tests.support.transfer_sample import company, f1, young
 
 TRUTH, SOURCE = company(people=60)
 TARGET = young(TRUTH)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import Server
-from tests.comparing import differences
 from tests.stores.write_store import answer
+from tests.support.clients import finish
+from tests.support.comparing import differences
+from tests.support.processes import Server
 
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
 

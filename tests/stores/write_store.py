@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import Server, as_tsv, eventually, families
+from tests.support.clients import finish
+from tests.support.processes import Server, as_tsv, eventually, families
 
 KEYS = "main-key,Other:other-key"
 HIDDEN = [("elder0", "grandparent_of", "ann0"), ("bob1", "lives_in", "town6")]

@@ -10,9 +10,9 @@ import httpx
 import pytest
 import redis
 
-from benchmarks.service_processes import Kgserve, Redis, Server, eventually
 from kgserve import Client
-from service.schemas.batches import MAX_TENANT_BATCHES
+from service.limits import LIMITS
+from tests.support.processes import Kgserve, Redis, Server, eventually
 
 GRAPH = [["a", "r", "b"]]
 BODY = {"model": "general", "graphs": [GRAPH]}
@@ -26,7 +26,7 @@ def rig(needs_redis, tmp_path_factory):
         Server(folder / "gateway.log", redis=queue.url, api_keys="one:reader:ro,two:other") as gateway,
         gateway.wait_until_ready().client("reader") as api,
         redis.Redis.from_url(queue.url) as keys,
-        ThreadPoolExecutor(MAX_TENANT_BATCHES + 1) as pool,
+        ThreadPoolExecutor(LIMITS.max_tenant_batches + 1) as pool,
     ):
         without_worker = api.post("/embed?wait=0.1", json=BODY)
         with Kgserve("worker", folder / "worker.log", redis=queue.url) as worker:
@@ -68,8 +68,8 @@ def test_a_read_only_key_embeds_and_nothing_stays(rig):
 
 def test_a_full_tenant_is_refused_and_others_are_not(rig):
     with frozen(rig.worker.child("short")), rig.gateway.client("other") as other:
-        calls = [rig.post() for _ in range(MAX_TENANT_BATCHES)]
-        eventually(lambda: rig.waiting() == MAX_TENANT_BATCHES)
+        calls = [rig.post() for _ in range(LIMITS.max_tenant_batches)]
+        eventually(lambda: rig.waiting() == LIMITS.max_tenant_batches)
         refused, late = rig.post().result(), other.post("/embed?wait=0.1", json=BODY)
     assert (refused.status_code, late.status_code) == (429, 429)
     assert "max_tenant_batches" in refused.text

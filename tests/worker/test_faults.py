@@ -6,10 +6,10 @@ import signal
 import psutil
 import pytest
 
-from benchmarks.service_clients import finish
-from benchmarks.service_cluster import BASE, FAULTS, STEADY, cluster_in
-from benchmarks.service_faults import Trial, pair
-from benchmarks.service_processes import as_tsv, eventually
+from tests.support.clients import finish
+from tests.support.cluster import BASE, FAULTS, STEADY, cluster_in
+from tests.support.fault_trial import Trial, pair
+from tests.support.processes import as_tsv, eventually
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="sets other processes' limits")
 

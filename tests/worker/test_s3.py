@@ -8,8 +8,8 @@ import httpx
 import pytest
 from moto.server import ThreadedMotoServer
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import Kgserve, Redis, Server, as_tsv, free_port
+from tests.support.clients import finish
+from tests.support.processes import Kgserve, Redis, Server, as_tsv, free_port
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 import pytest
 
-from benchmarks.transfer_sample import company, young
 from kgserve.graph import Graph
 from kgserve.progress import silent
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.records import JobRecord, Outcome
 from service.schemas.transfer import TransferRequest
+from tests.support.transfer_sample import company, young
 from worker.compute import run_job
 from worker.kinds.context import Context
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
+from pydantic import BaseModel
 
 from kgserve.links import Row
 from kgserve.progress import Progress
@@ -18,6 +19,8 @@ from model.bundled import bundled_models
 
 _LINKS_IN_RESULT = 100
 
+_Options = TypeVar("_Options", bound=BaseModel)
+
 
 @dataclass(frozen=True)
 class Context:
@@ -28,6 +31,10 @@ class Context:
     settings: Settings
     device: str
     progress: Progress
+
+    def options(self, schema: type[_Options]) -> _Options:
+        """The job's options, as the route that accepted it read them."""
+        return schema.model_validate(self.job.options)
 
     def commit(self) -> None:
         """Call before publishing anything outside the job's own record; raises if the job was cancelled."""

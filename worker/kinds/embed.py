@@ -4,13 +4,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from kgserve.options import EmbedRequest
 from kgserve.store.graphs import same_graph
-from kgserve.store.records import GraphRecord, Snapshot
-from model.embedding import embed_graph
+from kgserve.store.records import GraphRecord, SnapshotRecord
+from model.embed.job import embed_graph
 from model.morse.weights import read_card
-from model.options import EmbedOptions
+from model.predictor.snapshot import WEIGHTS
 from model.results import EmbedSummary
-from model.snapshot import WEIGHTS
 from worker.kinds.context import Context
 
 
@@ -22,11 +22,9 @@ def embed(context: Context) -> dict[str, Any]:
     return (published or _make_snapshot(context, snapshots[-1] if snapshots else None)).describe()
 
 
-def _make_snapshot(context: Context, previous: Snapshot | None) -> Snapshot:
-    job, tenant, bound = context.job, context.tenant, context.job.graphs[0]
-    options = EmbedOptions.model_validate(
-        {name: job.options[name] for name in job.options.keys() - {"model"}}
-    )
+def _make_snapshot(context: Context, previous: SnapshotRecord | None) -> SnapshotRecord:
+    tenant, bound = context.tenant, context.job.graphs[0]
+    options = context.options(EmbedRequest)
     with (
         tenant.blobs.scratch() as folder,
         tenant.blobs.fetch(previous.folder) if previous else nullcontext() as previous_folder,
@@ -50,8 +48,8 @@ def publish_snapshot(
     graph: GraphRecord,
     folder: Path,
     summary: EmbedSummary,
-    previous: Snapshot | None = None,
-) -> Snapshot:
+    previous: SnapshotRecord | None = None,
+) -> SnapshotRecord:
     """Store what `embed_graph` wrote into a scratch folder, and its weights as a model if they are new."""
     job, tenant = context.job, context.tenant
     aliases = {"given": job.options.get("model"), "previous": previous.model if previous else None}

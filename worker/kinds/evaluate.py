@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from model import evaluation
-from model.predictor import Predictor
+from kgserve.options import EvaluateRequest
+from model.predictor import evaluation
+from model.predictor.answering import Predictor
 from worker.kinds.context import Context
 
 
 def evaluate(context: Context) -> dict[str, Any]:
-    method, tests = context.job.options["method"], context.job.graphs[1:]
+    method, tests = context.options(EvaluateRequest).method, context.job.graphs[1:]
     with context.snapshot() as folder:
         if tests:
             test = context.tenant.graphs.load(tests[0].folder)

@@ -4,9 +4,10 @@ from typing import Any
 
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
+from kgserve.options import AnomaliesRequest, CompleteRequest
 from kgserve.progress import portion
-from model import survey
-from model.predictor import Predictor
+from model.predictor import survey
+from model.predictor.answering import Predictor
 from worker.kinds.context import Context
 
 _SURVEY_SHARE = 0.9
@@ -14,27 +15,27 @@ _EXPLAINED_AT_ONCE = 100
 
 
 def complete(context: Context) -> dict[str, Any]:
-    options = context.job.options
+    options = context.options(CompleteRequest)
     predictor, graph = _open(context)
     found = survey.complete(
         predictor,
-        k=options["k"],
-        relations=graph.relations.select(names=options["relations"]),
-        heads=graph.entities.select(type=options["head_type"]),
-        tails=graph.entities.select(type=options["tail_type"]),
-        max_per_entity=options["max_per_entity"],
+        k=options.k,
+        relations=graph.relations.select(names=options.relations),
+        heads=graph.entities.select(type=options.head_type),
+        tails=graph.entities.select(type=options.tail_type),
+        max_per_entity=options.max_per_entity,
         progress=portion(context.progress, 0, _SURVEY_SHARE),
     )
     return _report(context, predictor, graph, found)
 
 
 def anomalies(context: Context) -> dict[str, Any]:
-    options = context.job.options
+    options = context.options(AnomaliesRequest)
     predictor, graph = _open(context)
     found = survey.anomalies(
         predictor,
-        k=options["k"],
-        relations=graph.relations.select(names=options["relations"]),
+        k=options.k,
+        relations=graph.relations.select(names=options.relations),
         progress=portion(context.progress, 0, _SURVEY_SHARE),
     )
     return _report(context, predictor, graph, found)
@@ -48,7 +49,7 @@ def _open(context: Context) -> tuple[Predictor, LabelledGraph]:
 
 
 def _report(
-    context: Context, predictor: Predictor, graph: LabelledGraph, found: survey.Survey
+    context: Context, predictor: Predictor, graph: LabelledGraph, found: survey.SurveyedLinks
 ) -> dict[str, Any]:
     progress, triples = portion(context.progress, _SURVEY_SHARE, 1), found.links.triples
     evidence = []

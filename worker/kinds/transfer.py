@@ -5,12 +5,12 @@ from typing import Any
 
 from kgserve.errors import Conflict
 from kgserve.files import check_limits
+from kgserve.options import EmbedOptions
 from kgserve.progress import portion
 from kgserve.store.records import GraphRecord
-from model.embedding import embed_graph
-from model.options import EmbedOptions
+from model.embed.job import embed_graph
 from model.transfer import completion
-from model.transfer.alignment import Alignment
+from model.transfer.alignment import GivenPairs
 from model.transfer.options import TransferOptions
 from worker.kinds.context import Context
 from worker.kinds.embed import publish_snapshot
@@ -63,7 +63,7 @@ def _complete(context: Context, weights: Path | None) -> completion.Completion:
     return completion.transfer(
         {id: graphs[id] for id in ids},
         [
-            Alignment(each["graph"], graphs[each["graph"]], each["head_in"], each["tail_in"])
+            GivenPairs(each["graph"], graphs[each["graph"]], each["head_in"], each["tail_in"])
             for each in options["alignments"]
         ],
         options=TransferOptions.model_validate(

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.service_processes import KGSERVE, as_tsv, environment, eventually
 from kgserve.cli.main import app
 from kgserve.files import read_graph
+from tests.support.processes import KGSERVE, as_tsv, environment, eventually
 
 QUESTION = ["--head", "elder0", "--relation", "grandparent_of"]
 

@@ -2,8 +2,8 @@ import subprocess
 
 import psutil
 
-from benchmarks.service_clients import finish
-from benchmarks.service_processes import KGSERVE, Server, as_tsv, environment, eventually
+from tests.support.clients import finish
+from tests.support.processes import KGSERVE, Server, as_tsv, environment, eventually
 
 
 def refusal(command, folder, **settings):

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.service_processes import as_tsv
-from benchmarks.transfer_sample import company, f1, young
 from kgserve.cli.main import app
 from kgserve.files import read_graph
+from tests.support.processes import as_tsv
+from tests.support.transfer_sample import company, f1, young
 
 TRUTH, SOURCE = company(people=60)
 

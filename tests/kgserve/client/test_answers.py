@@ -3,9 +3,9 @@ import numpy as np
 import orjson
 import pytest
 
-from benchmarks.service_processes import families
 from kgserve import Problem
 from kgserve.errors import Conflict, NotFound, TooLarge
+from tests.support.processes import families
 
 NAMES = [f"ann{family}" for family in range(9)]
 PATH = ("elder5", ["parent_of", "parent_of"])

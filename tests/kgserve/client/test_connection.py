@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from torch.utils.data import DataLoader
 
-from benchmarks.service_processes import free_port
 from kgserve import Client
 from kgserve.errors import InvalidInput, KgserveError, NotFound, Overloaded, Unavailable
+from tests.support.processes import free_port
 
 ONE, OTHER = [("a", "r", "b")], [("c", "r", "d")]
 

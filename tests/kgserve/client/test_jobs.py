@@ -3,10 +3,10 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from benchmarks.service_processes import as_tsv, families
 from kgserve import Client
 from kgserve.client import Alignment
 from kgserve.errors import InvalidInput, JobFailed
+from tests.support.processes import as_tsv, families
 
 ENDLESS = {"steps": 10**6, "patience": 10**6, "dim": 8}
 

@@ -3,8 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from benchmarks.service_processes import as_tsv
 from kgserve.errors import InvalidInput, NotFound, PreconditionFailed
+from tests.support.processes import as_tsv
 
 FACTS = [("007", "is", "NA"), ('a,"b"\tc', "r/?&#=+%", "naïve"), ("head", "relation", "tail")]
 FORMS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.service_processes import KGSERVE, Server, as_tsv, eventually, families
+from tests.support.processes import KGSERVE, Server, as_tsv, eventually, families
 
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
 MOUNT = "mkdir -p kgserve-data; mount -t tmpfs -o size=256k tmpfs kgserve-data"

@@ -4,12 +4,12 @@ import safetensors.numpy
 
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
+from kgserve.options import TrainOptions
 from model.bundled import bundled_models
-from model.evaluation import evaluate
 from model.morse.metatrain import meta_train
 from model.morse.weights import Weights, read_card
-from model.options import TrainOptions
-from model.snapshot import WEIGHTS
+from model.predictor.evaluation import evaluate
+from model.predictor.snapshot import WEIGHTS
 
 
 @pytest.fixture(scope="module")

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from model.indexed import IndexedGraph
+from model.graph.indexed import IndexedGraph
 from model.morse.architecture import Architecture
 from model.morse.messages import Messages
 from model.morse.network import MorsE, compute_vectors
 from model.morse.trainer import self_adversarial_loss
 from model.morse.weights import Weights
-from model.scorers import Vectors
+from model.predictor.scorers import VectorTables
 
 
 def random_weights(architecture, graph):
@@ -32,7 +32,7 @@ def assert_close(ours, theirs):
 )
 def test_values_and_gradients_equal_dgls(random_graph, device, fused, changes):
     pytest.importorskip("dgl")
-    from benchmarks.dgl_reference import DglMorsE
+    from tests.support.dgl_reference import DglMorsE
 
     graph = random_graph(0)
     indexed = IndexedGraph.of(graph)
@@ -99,7 +99,7 @@ def test_the_gateway_scores_as_training_does(random_graph, preset, dim, decoder)
     weights = random_weights(Architecture.of(preset, decoder=decoder, dim=dim), graph)
     network = MorsE(weights)
     embedded = network(Messages(indexed.adjacency), indexed.entity_hashes)
-    vectors = Vectors(
+    vectors = VectorTables(
         weights.architecture, *compute_vectors(weights, indexed.adjacency, indexed.entity_hashes)
     )
     questions, everyone = torch.tensor([[0, 0], [5, 3]]), torch.arange(indexed.num_entities)
@@ -121,7 +121,7 @@ def test_transe_is_equation_9(random_graph):
     indexed, weights = IndexedGraph.of(graph), random_weights(Architecture.of("paper"), graph)
     entities, roles = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes)
 
-    score = Vectors(weights.architecture, entities, roles).scores(1, 2, np.int32([3])).sum()
+    score = VectorTables(weights.architecture, entities, roles).scores(1, 2, np.int32([3])).sum()
 
     assert score == pytest.approx(10 - np.linalg.norm(entities[1] + roles[2] - entities[3]), 1e-5)
 

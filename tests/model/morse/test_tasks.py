@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from kgserve.graph import Graph
-from model.adjacency import as_questions
-from model.indexed import IndexedGraph
+from model.graph.adjacency import as_questions
+from model.graph.indexed import IndexedGraph
 from model.morse import tasks
 from model.morse.sampling import stream, walk_subgraphs
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from kgserve.graph import canonical
-from model.msgt.network import MSGT, Graphs
+from model.msgt.network import MSGT, JoinedGraphs
 from model.msgt.training import Episode, train
 
 DIM = 8
@@ -18,7 +18,7 @@ def setting(num_relations):
     torch.manual_seed(0)
     network = MSGT(DIM, num_relations, DIM).requires_grad_(False)
     network.attention.normal_()
-    return network, Graphs(triples, ENTITIES, num_relations), torch.randn(15, DIM)
+    return network, JoinedGraphs(triples, ENTITIES, num_relations), torch.randn(15, DIM)
 
 
 def test_gcn_is_equation_1():
@@ -68,7 +68,7 @@ def test_the_decoder_is_an_inner_product_or_distmult(num_relations):
 def test_training_ranks_facts_above_other_pairs(num_relations, device):
     ring = np.array([(node, node % num_relations, (node + 1) % 20) for node in range(20)])
     others = (ring + np.array([0, 0, 7])) % 20
-    graphs = Graphs([ring, ring], [np.arange(20)] * 2, num_relations, device)
+    graphs = JoinedGraphs([ring, ring], [np.arange(20)] * 2, num_relations, device)
     features = torch.eye(20, device=device).repeat(2, 1)
     network = train([Episode(graphs, features, graphs.triples, others)], num_relations)
     true, false = (

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from model.adjacency import build_adjacency
+from model.graph.adjacency import build_adjacency
 from model.retrieval.bridges import bridged_nodes
 from model.retrieval.induced import induced_edges
 

@@ -3,7 +3,7 @@ import pytest
 
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
-from model.transfer.alignment import Alignment, align
+from model.transfer.alignment import GivenPairs, align
 
 
 def chain(*names):
@@ -11,7 +11,7 @@ def chain(*names):
 
 
 def pairs(*rows, **scopes):
-    return Alignment("same", Graph.from_triples((head, "sameAs", tail) for head, tail in rows), **scopes)
+    return GivenPairs("same", Graph.from_triples((head, "sameAs", tail) for head, tail in rows), **scopes)
 
 
 def renamed(world, graph):

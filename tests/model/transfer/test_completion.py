@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.transfer_sample import company, f1, young
 from kgserve.graph import Graph
 from kgserve.progress import silent
-from model.transfer.alignment import Alignment, align
+from model.transfer.alignment import GivenPairs, align
 from model.transfer.candidates import FOLDS, WHOLE, find_candidates, view
 from model.transfer.completion import transfer
 from model.transfer.options import TransferOptions
 from model.transfer.signals import Groups, Signals
+from tests.support.transfer_sample import company, f1, young
 
 TRUTH, SOURCE = company()
 TARGET = young(TRUTH)
@@ -82,7 +82,7 @@ def test_new_entities_come_with_labels_and_vectors(done):
 def test_a_source_in_other_words_and_backwards_does_as_well():
     source = [(f"x-{tail}", f"inverse-{relation}", f"x-{head}") for head, relation, tail in SOURCE]
     names = {name for head, _, tail in SOURCE for name in (head, tail)}
-    same = Alignment("same", Graph.from_triples((name, "sameAs", f"x-{name}") for name in names))
+    same = GivenPairs("same", Graph.from_triples((name, "sameAs", f"x-{name}") for name in names))
     assert f1(facts(run(alignments=[same], other=source)), TRUTH) > 0.9
 
 

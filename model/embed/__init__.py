@@ -1,0 +1,1 @@
+"""The `embed` job, which turns a graph into a snapshot."""

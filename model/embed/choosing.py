@@ -1,0 +1,133 @@
+"""Choosing the model that an embedding starts from, and saying why."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kgserve.arrays import Bools
+from kgserve.errors import InvalidInput
+from kgserve.graph import Graph
+from kgserve.options import EmbedOptions
+from model.bundled import GENERAL, bundled_models
+from model.embed.history import History
+from model.graph.indexed import IndexedGraph
+from model.morse.architecture import Architecture
+from model.morse.tasks import hiding_task, training_regions
+from model.morse.trainer import Trainer
+from model.morse.weights import Weights
+from model.predictor.snapshot import Fit
+
+GIVEN, PREVIOUS = "given", "previous"
+_LEAST_COVERAGE = 0.5
+# A model learnt from fewer facts than this is replaced once the graph has doubled.
+_YOUNG_MODEL = 200
+_SIGNIFICANT = 2.0
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """`known`: `[num_relations]` the graph's relations whose rows the model supplies."""
+
+    name: str
+    reason: str
+    weights: Weights
+    known: Bools
+
+    def coverage(self, graph: Graph) -> float:
+        """The share of the graph's facts whose relation the model knows."""
+        return float(self.known[graph.triples[:, 1]].mean())
+
+    def start(self, relations: list[str]) -> Weights:
+        """The weights with the graph's relations, where only those that are known keep their rows."""
+        kept = [name for name, known in zip(relations, self.known, strict=True) if known]
+        return self.weights.for_relations(kept).for_relations(relations)
+
+
+def choose_model(
+    graph: Graph,
+    indexed: IndexedGraph,
+    options: EmbedOptions,
+    model: Path | None,
+    history: History | None,
+    device: str,
+) -> ModelChoice:
+    relations = graph.relations.series.to_list()
+
+    def by_name(name: str, reason: str, weights: Weights) -> ModelChoice:
+        return ModelChoice(name, reason, weights, weights.positions(relations) >= 0)
+
+    def unmatched(choice: ModelChoice, reason: str) -> ModelChoice:
+        return ModelChoice(choice.name, reason, choice.weights, np.zeros(len(relations), bool))
+
+    if model is not None:
+        given = by_name(GIVEN, "The request named this model.", Weights.load(model))
+        if options.dim not in (None, given.weights.card.dim):
+            raise InvalidInput(
+                f"The model's dim is {given.weights.card.dim}, not {options.dim}; leave `dim` out."
+            )
+        if options.epochs == 0:
+            return given
+        if _advantage(given, unmatched(given, ""), indexed, relations, device) < -_SIGNIFICANT:
+            return unmatched(
+                given, f"{given.reason} Its relations share names with this graph's but not meanings."
+            )
+        return given
+
+    preamble = ""
+    if history is not None:
+        earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", history.weights)
+        objection = _objection(earlier, history.snapshot.fit, graph, options)
+        if objection is None and history.surviving < 0.5:
+            advantage = _advantage(earlier, unmatched(earlier, ""), indexed, relations, device)
+            if advantage < _SIGNIFICANT:
+                objection = "most facts were replaced, and it does not fit the new ones"
+        if objection is None:
+            return earlier
+        preamble = f"The earlier model is not kept: {objection}. "
+
+    general = Weights.load(bundled_models()[GENERAL])
+    if options.dim not in (None, general.card.dim):
+        general = general.resized(Architecture.of(dim=options.dim))
+        return by_name(GENERAL, f"{preamble}Only the general start can take a dim of {options.dim}.", general)
+    fallback = by_name(GENERAL, f"{preamble}No bundled model knows this graph's relations.", general)
+    for name, path in bundled_models().items():
+        candidate = by_name(name, "", Weights.load(path))
+        if (coverage := candidate.coverage(graph)) >= _LEAST_COVERAGE:
+            if _advantage(candidate, fallback, indexed, relations, device) >= 0:
+                return by_name(
+                    name,
+                    f"{preamble}It knows the relations of {coverage:.0%} of the facts.",
+                    candidate.weights,
+                )
+            reason = f"The {name} model shares relation names with this graph but predicts its facts worse."
+            fallback = unmatched(fallback, preamble + reason)
+    return fallback
+
+
+def _objection(earlier: ModelChoice, fit: Fit, graph: Graph, options: EmbedOptions) -> str | None:
+    if options.dim not in (None, earlier.weights.card.dim):
+        return "another dim was asked for"
+    if options.seed not in (None, fit.seed):
+        return "another seed was asked for"
+    if earlier.coverage(graph) < _LEAST_COVERAGE and options.epochs != 0:
+        return "it knows the relations of under half of the facts"
+    if 0 < fit.learnt_from < min(_YOUNG_MODEL, len(graph.triples) / 2) and options.epochs != 0:
+        return f"it was learnt from only {fit.learnt_from} facts"
+    return None
+
+
+def _advantage(
+    one: ModelChoice, other: ModelChoice, graph: IndexedGraph, relations: list[str], device: str
+) -> float:
+    """By how many standard errors `one` finds hidden facts better than `other`, before any training."""
+    if not one.known.any():
+        return 0.0
+    generator = np.random.default_rng(0)
+    task = hiding_task(training_regions(graph, generator, count=1)[0], generator)
+    if len(task.questions) < 2:
+        return 0.0
+    first, second = (
+        np.log(Trainer(each.start(relations), device).reciprocal_ranks(task)) for each in (one, other)
+    )
+    return float(np.mean(first - second) / (np.std(first - second) + 1e-9) * np.sqrt(len(first)))

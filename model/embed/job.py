@@ -1,0 +1,179 @@
+"""The whole `embed` job: choose a model, adapt it, fit the predictor, and write a snapshot."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from kgserve.arrays import Bools
+from kgserve.graph import Graph
+from kgserve.options import EmbedOptions
+from kgserve.progress import Progress, portion, silent
+from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
+from model.embed.fitting import LEAST_TO_MEASURE, fit_predictor
+from model.embed.history import History
+from model.graph.indexed import IndexedGraph
+from model.learning.devices import threads_for
+from model.morse.adapting import adapt
+from model.morse.network import compute_vectors
+from model.morse.weights import Weights
+from model.predictor.answering import Predictor, exercise
+from model.predictor.counts.index import build_index
+from model.predictor.counts.rules import most_starts
+from model.predictor.sample import sample_graph
+from model.predictor.scorers import VectorTables
+from model.predictor.snapshot import WEIGHTS, Fit, Snapshot, Tables
+from model.results import EmbedSummary, Metrics, Quality
+
+# Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
+_MOST_DRIFT = 0.05
+
+
+def embed_graph(
+    graph: Graph,
+    folder: Path,
+    *,
+    options: EmbedOptions,
+    model: Path | None = None,
+    previous: Path | None = None,
+    device: str = "cpu",
+    progress: Progress = silent,
+) -> EmbedSummary:
+    """Write a snapshot into `folder`. `model` is a weights file, and `previous` the graph's latest snapshot."""
+    with threads_for(len(graph.triples)):
+        return _embed(graph, folder, options, model, previous, device, progress)
+
+
+def _embed(
+    graph: Graph,
+    folder: Path,
+    options: EmbedOptions,
+    model: Path | None,
+    previous: Path | None,
+    device: str,
+    progress: Progress,
+) -> EmbedSummary:
+    progress("choosing a model", 0)
+    indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
+    history = History.open(previous, indexed) if previous and not model and not options.refit else None
+    choice = choose_model(graph, indexed, options, model, history, device)
+    history = history if choice.name == PREVIOUS else None
+    seed = history.snapshot.fit.seed if history else options.seed or 0
+    # A relation that was there before keeps its row even if it was never learnt, or old vectors would move.
+    only = history.new_relations & ~choice.known if history and options.epochs is None else None
+    stored, weights = _train(
+        choice, indexed, relations, options.epochs, only, seed, device, portion(progress, 0, 0.4)
+    )
+
+    if history and stored is choice.weights and _is_small(history, graph):
+        snapshot = _refresh(history, graph, indexed, weights, device)
+    else:
+        snapshot = _fit(graph, indexed, weights, options.epochs != 0, device, portion(progress, 0.4, 1))
+    learnt_from = history.snapshot.fit.learnt_from if history else 0
+    if model is None and stored.card.space != choice.weights.card.space:
+        learnt_from = len(graph.triples)
+    snapshot = replace(
+        snapshot, fit=snapshot.fit.model_copy(update={"learnt_from": learnt_from, "seed": seed})
+    )
+    snapshot.save(folder)
+    stored.save(folder / WEIGHTS)
+    return EmbedSummary(
+        space=stored.card.space,
+        dim=stored.card.dim,
+        entities=len(graph.entities),
+        started_from=choice.name,
+        reason=choice.reason,
+        trained=stored is not choice.weights,
+        relation_coverage=choice.coverage(graph),
+        quality=_quality(snapshot.fit),
+    )
+
+
+def warm_up(device: str = "cpu") -> None:
+    """Compile or load every kernel that a job uses."""
+    with tempfile.TemporaryDirectory() as folder:
+        embed_graph(sample_graph(), Path(folder), options=EmbedOptions(epochs=1), device=device)
+        exercise(Predictor.open(Path(folder)))
+
+
+def _train(
+    choice: ModelChoice,
+    graph: IndexedGraph,
+    relations: list[str],
+    epochs: int | None,
+    only: Bools | None,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> tuple[Weights, Weights]:
+    """The model to store, and the same with just the graph's relations. Training never sees the hold-out."""
+    start = choice.start(relations)
+    if epochs == 0 or (only is not None and not only.any()):
+        if choice.known.sum() == (choice.weights.positions(relations) >= 0).sum():
+            return choice.weights, start
+        start = start.trained(start.arrays)  # with rows set aside it is another model, in another space
+        return start, start
+    weights = adapt(
+        start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress
+    )
+    return weights if only is None else choice.weights.extended(weights), weights
+
+
+def _fit(
+    graph: Graph, indexed: IndexedGraph, weights: Weights, tune: bool, device: str, progress: Progress
+) -> Snapshot:
+    kept, hidden = indexed.hold_out()
+    index = build_index(kept, progress=portion(progress, 0, 0.2))
+    fitted = fit_predictor(
+        index,
+        VectorTables(
+            weights.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes, device)
+        ),
+        hidden,
+        graph.relations,
+        tune=tune,
+        device=device,
+        progress=portion(progress, 0.2, 0.8),
+    )
+    del kept
+    # Rules from a small sample of the entities would be no better for being counted again on a tenth more facts.
+    sampled = 2 * most_starts(index.budget) < indexed.num_entities
+    index = build_index(indexed, earlier=index if sampled else None, progress=portion(progress, 0.8, 1))
+    tables = Tables(
+        *compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device),
+        index,
+        fitted.ranker,
+        fitted.calibrations["best"],
+        fitted.calibrations["vectors"],
+    )
+    return Snapshot(
+        graph, weights.architecture, tables, Fit(hidden_facts=len(hidden), hold_out=fitted.evaluations)
+    )
+
+
+def _is_small(history: History, graph: Graph) -> bool:
+    earlier = history.snapshot
+    same_relations = earlier.graph.relations.series.equals(graph.relations.series)
+    return same_relations and earlier.fit.drift + history.change <= _MOST_DRIFT
+
+
+def _refresh(
+    history: History, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str
+) -> Snapshot:
+    """Just the forward pass and the cheap counts."""
+    earlier = history.snapshot
+    vectors, role_vectors = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device)
+    index = build_index(indexed, earlier=earlier.tables.index)
+    tables = earlier.tables._replace(vectors=vectors, role_vectors=role_vectors, index=index)
+    fit = earlier.fit.model_copy(update={"drift": earlier.fit.drift + history.change})
+    return Snapshot(graph, weights.architecture, tables, fit)
+
+
+def _quality(fit: Fit) -> Quality:
+    if not fit.hold_out:
+        note = (
+            f"The graph is too small to learn much from or to measure: {fit.hidden_facts} facts could be hidden, "
+            f"and {LEAST_TO_MEASURE} are needed. Predictions rest mostly on what other graphs taught."
+        )
+        return Quality(hidden_facts=fit.hidden_facts, note=note)
+    best, vectors = (Metrics(**dict(fit.hold_out[method])) for method in ("best", "vectors"))
+    return Quality(hidden_facts=fit.hidden_facts, best=best, vectors=vectors)

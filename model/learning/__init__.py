@@ -1,0 +1,1 @@
+"""What every trained part shares: devices, the optimiser and logistic regression."""

@@ -1,1 +1,0 @@
-"""The link predictor: evidence gathered from the graph, and a small ranker that weighs it."""

@@ -1,0 +1,1 @@
+"""The link predictor: counts from the graph become signals, which a small ranker weighs."""

@@ -1,0 +1,178 @@
+"""Answers about one embedded graph, without torch."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from kgserve.arrays import Floats, Ints
+from kgserve.options import Method
+from model.graph.adjacency import as_questions
+from model.morse.decoders import part_scores
+from model.predictor.calibration import Calibration
+from model.predictor.explain import explain_links
+from model.predictor.questions import group_questions
+from model.predictor.ranking import best_rows, ranked
+from model.predictor.sample import sample_snapshot
+from model.predictor.scorers import EvidenceScorer, Scorer, VectorScorer, VectorTables, score_given
+from model.predictor.snapshot import Snapshot
+from model.results import Evidence, Links
+
+# Each relation between two entities is two questions, so only the most plausible ones are scored at first.
+_RELATIONS = 48
+
+_Probability = Callable[[Calibration, Floats, Floats, int], Floats]
+
+
+class Predictor:
+    """Safe to share between threads. Indexes are those of `graph`."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.graph = snapshot, snapshot.graph
+        tables = snapshot.tables
+        self.index, self.vectors = tables.index, tables.vectors
+        vectors = VectorTables(snapshot.architecture, tables.vectors, tables.role_vectors)
+        self.scorers: dict[Method, Scorer] = {
+            "best": EvidenceScorer(tables.index, vectors, tables.ranker),
+            "vectors": VectorScorer(tables.index, vectors),
+        }
+        self.calibrations = {"best": tables.best_calibration, "vectors": tables.vectors_calibration}
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(Snapshot.open(folder))
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.snapshot.nbytes
+
+    @property
+    def relation_vectors(self) -> Floats:
+        """`[num_relations, 2 * dim]`: the vector for tail questions, then the one for head questions."""
+        return self.snapshot.tables.role_vectors.reshape(len(self.graph.relations), -1)
+
+    def predict(
+        self,
+        head: int | None,
+        relation: int | None,
+        tail: int | None,
+        *,
+        k: int,
+        method: Method = "best",
+        allowed: Ints | None = None,
+        include_known: bool = False,
+    ) -> Links:
+        """The `k` best values for the one part that is None. `allowed`: the sorted, distinct candidates."""
+        if relation is None:
+            assert head is not None and tail is not None  # noqa: PT018
+            return self._predict_relation(head, tail, k, method, allowed, include_known)
+        anchor, role = (head, 2 * int(relation)) if tail is None else (tail, 2 * int(relation) + 1)
+        assert anchor is not None
+        answers = ranked(
+            self.scorers[method], int(anchor), role, k, allowed=allowed, include_known=include_known
+        )
+        triples = np.empty((len(answers.entities), 3), np.int32)
+        triples[:] = (anchor, relation, anchor)
+        triples[:, 0 if role & 1 else 2] = answers.entities
+        probability = self.calibrations[method].answer_probability(answers.score, answers.log_total, role)
+        return Links(triples, answers.score, probability, answers.stated)
+
+    def score(self, triples: Ints, *, method: Method = "best") -> Links:
+        """Each of `[n, 3]` triples as the answer to its tail question, just as `predict` gives it."""
+        questions = as_questions(triples)[: len(triples)]
+        return replace(self._ask(questions, method, Calibration.answer_probability), triples=triples)
+
+    def judge(self, triples: Ints, *, method: Method = "best") -> Links:
+        """Each triple's chance of being a hidden fact, asked from both ends, with its log-odds as the score."""
+        both = self.chances(as_questions(triples), method=method)
+        return links_by_chance(
+            triples, np.sqrt(both.probability.reshape(2, -1).prod(0)), both.known[: len(triples)]
+        )
+
+    def chances(self, questions: Ints, *, method: Method = "best") -> Links:
+        """The same from one end, for `[n, 3]` anchors, roles and answers."""
+        return self._ask(questions, method, Calibration.link_probability)
+
+    def explain(self, links: Ints) -> list[list[Evidence]]:
+        found = explain_links(self.index, links)
+        return (
+            [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
+        )
+
+    def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
+        """The nearest other entities by cosine, and their cosines."""
+        others = np.arange(len(self.vectors), dtype=np.int32) if allowed is None else allowed.astype(np.int32)
+        products = part_scores(self.vectors, others, self.vectors[entity : entity + 1], 0, False)[:, 1]
+        cosines = np.clip(products / (self._norms[others] * self._norms[entity]), -1, 1)
+        rows = best_rows(cosines, others, np.flatnonzero(others != entity), k)
+        return others[rows], cosines[rows]
+
+    @cached_property
+    def _norms(self) -> Floats:
+        norms: Floats = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors)).clip(min=1e-12)
+        return norms
+
+    def _ask(self, questions: Ints, method: Method, probability_of: _Probability) -> Links:
+        """`questions`: `[n, 3]` anchors, roles and answers. Those with one anchor and role are scored together."""
+        count = len(questions)
+        links = Links(questions, np.empty(count, np.float32), np.empty(count), np.empty(count, bool))
+        for anchor, role, rows in group_questions(questions):
+            answers = score_given(self.scorers[method], anchor, role, questions[rows, 2])
+            links.score[rows], links.known[rows] = answers.score, answers.stated
+            links.probability[rows] = probability_of(
+                self.calibrations[method], answers.score, answers.log_total, role
+            )
+        return links
+
+    def _predict_relation(
+        self, head: int, tail: int, k: int, method: Method, allowed: Ints | None, include_known: bool
+    ) -> Links:
+        relations = np.arange(len(self.graph.relations)) if allowed is None else allowed
+        fit = self.index.role_fit(head)[2 * relations] * self.index.role_fit(tail)[2 * relations + 1]
+        relations = relations[np.argsort(-fit, kind="stable")]
+        triples = np.column_stack([np.full_like(relations, head), relations, np.full_like(relations, tail)])
+        if not include_known:
+            triples = triples[~self.index.states(triples)]
+        pages: list[Links] = []
+        for start in range(0, max(min(k, len(triples)), 1), _RELATIONS):
+            page = self.judge(triples[start : start + _RELATIONS], method=method)
+            page = page.take(np.lexsort((page.triples[:, 1], -page.score)))
+            if pages:  # a later page may not overtake an earlier one
+                page = links_by_chance(
+                    page.triples, page.probability.clip(max=pages[-1].probability[-1]), page.known
+                )
+            pages.append(page)
+        return Links.join(pages).take(np.arange(min(k, len(triples))))
+
+    def _as_stated(self, evidence: Evidence) -> Evidence:
+        """A symmetric relation is walked either way, but the user stated only one."""
+        rows = self.graph.triples
+        path, backwards = list(evidence.path), list(evidence.backwards)
+        for hop, triple in enumerate(path):
+            row = bisect_left(range(len(rows)), triple, key=lambda row: tuple(rows[row].tolist()))
+            if row == len(rows) or tuple(rows[row].tolist()) != triple:
+                path[hop], backwards[hop] = triple[::-1], not backwards[hop]
+        return replace(evidence, path=tuple(path), backwards=tuple(backwards))
+
+
+def links_by_chance(triples: Ints, probability: Floats, known: np.typing.NDArray[np.bool_]) -> Links:
+    chance = probability.clip(1e-30, 1 - 1e-9)
+    return Links(triples, np.log(chance) - np.log1p(-chance), probability, known)
+
+
+def warm_up() -> None:
+    """Compile or load every kernel that answering uses."""
+    exercise(Predictor(sample_snapshot()))
+
+
+def exercise(predictor: Predictor) -> None:
+    """Ask one question of each kind."""
+    for method in predictor.scorers:
+        predictor.predict(0, 0, None, k=len(predictor.vectors), method=method, include_known=True)
+        predictor.predict(0, None, 1, k=1, method=method)
+    predictor.explain(predictor.graph.triples[:1])
+    predictor.similar(0, k=1)

@@ -1,0 +1,1 @@
+"""What is counted once for a graph: rules, role profiles and traits."""

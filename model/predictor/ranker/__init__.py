@@ -1,0 +1,1 @@
+"""The small network that turns a candidate's signals into a score."""

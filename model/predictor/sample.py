@@ -1,0 +1,28 @@
+"""A small made-up graph, for loading the kernels before the first real one arrives."""
+
+import numpy as np
+
+from kgserve.graph import Graph
+from model.bundled import bundled_ranker
+from model.graph.indexed import IndexedGraph
+from model.morse.architecture import Architecture
+from model.predictor.calibration import Calibration
+from model.predictor.counts.index import build_index
+from model.predictor.snapshot import Fit, Snapshot, Tables
+
+
+def sample_graph() -> Graph:
+    return Graph.from_triples(
+        (f"e{i}", f"r{step}", f"e{(i + step) % 20}") for i in range(20) for step in (1, 2, 3)
+    )
+
+
+def sample_snapshot() -> Snapshot:
+    """With random vectors, as the gateway has no torch."""
+    graph, architecture = sample_graph(), Architecture.of()
+    vectors = np.random.default_rng(0).random((len(graph.entities), architecture.dim), np.float32)
+    num_roles = 2 * len(graph.relations)
+    calibration = Calibration.unfitted(num_roles)
+    index = build_index(IndexedGraph.of(graph))
+    tables = Tables(vectors, vectors[:num_roles], index, bundled_ranker(), calibration, calibration)
+    return Snapshot(graph, architecture, tables, Fit(hidden_facts=0, hold_out={}))

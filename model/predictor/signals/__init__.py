@@ -1,0 +1,1 @@
+"""The evidence about each candidate answer, one file for each kind."""

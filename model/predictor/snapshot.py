@@ -1,0 +1,99 @@
+"""A snapshot: a folder with everything that an embedded graph answers from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_type_hints
+
+import numpy as np
+from pydantic import BaseModel
+
+from kgserve.arrays import Floats
+from kgserve.graph import Graph
+from kgserve.options import Method
+from kgserve.packing import Arrays, save_packed, unpack
+from model.morse.architecture import Architecture
+from model.predictor.calibration import Calibration
+from model.predictor.counts.index import Index
+from model.predictor.ranker.network import Ranker
+from model.results import Evaluation
+
+WEIGHTS = "model.safetensors"
+_TABLES = "predictor.safetensors"
+
+_Tuple = TypeVar("_Tuple")
+
+
+class Fit(BaseModel):
+    """What was found when the rules, ranker and calibration were last fitted.
+
+    drift: the facts added and removed since then, as a share of the graph.
+    learnt_from: how many facts the graph had when its model was chosen.
+    """
+
+    hidden_facts: int
+    hold_out: dict[Method, Evaluation]
+    drift: float = 0
+    learnt_from: int = 0
+    seed: int = 0
+
+
+class Tables(NamedTuple):
+    """`vectors`: `[num_entities, dim]`. `role_vectors`: `[num_roles, dim]`."""
+
+    vectors: Floats
+    role_vectors: Floats
+    index: Index  # type: ignore[assignment]
+    ranker: Ranker
+    best_calibration: Calibration
+    vectors_calibration: Calibration
+
+
+class _SnapshotHeader(BaseModel):
+    format: Literal[1]
+    architecture: Architecture
+    fit: Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    graph: Graph
+    architecture: Architecture
+    tables: Tables
+    fit: Fit
+
+    def save(self, folder: Path) -> None:
+        self.graph.save(folder)
+        header = _SnapshotHeader(format=1, architecture=self.architecture, fit=self.fit)
+        save_packed(folder / _TABLES, header.model_dump(mode="json"), dict(_flatten(self.tables)))
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        fields, arrays = unpack(folder / _TABLES)
+        header = _SnapshotHeader.model_validate(fields)
+        return cls(Graph.load(folder), header.architecture, _unflatten(Tables, arrays), header.fit)
+
+    @property
+    def nbytes(self) -> int:
+        names = self.graph.entities.series.estimated_size() + self.graph.relations.series.estimated_size()
+        return (
+            int(names) + self.graph.triples.nbytes + sum(array.nbytes for _, array in _flatten(self.tables))
+        )
+
+
+def _flatten(tables: Any, prefix: str = "") -> Iterator[tuple[str, np.typing.NDArray[Any]]]:
+    for name, value in tables._asdict().items():
+        if isinstance(value, tuple):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, np.asarray(value)
+
+
+def _unflatten(kind: type[_Tuple], arrays: Arrays, prefix: str = "") -> _Tuple:
+    values: dict[str, Any] = {}
+    for name, field in get_type_hints(kind).items():
+        if prefix + name not in arrays:
+            values[name] = _unflatten(field, arrays, f"{prefix}{name}.")
+        else:
+            values[name] = arrays[prefix + name].item() if field is int else arrays[prefix + name]
+    return kind(**values)

@@ -1,0 +1,1 @@
+"""Entity vectors as users get them."""
