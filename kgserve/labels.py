@@ -1,7 +1,16 @@
-"""The user's labels and types, lined up with a graph's indexes."""
+"""What is known of a graph's names: labels, aliases, descriptions, types and other attributes.
+
+It is read and stored as a label table, with one row for each value:
+
+    kind    name  attribute  value        language
+    entity  Q42   label      Alien        en
+    entity  Q42   released   1979-05-25   null
+
+`kind` is "entity" or "relation". The attributes in `ROLES` have a meaning here; any other is the user's own.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -14,6 +23,32 @@ from kgserve.graph import Graph
 from kgserve.names import Names, take
 from kgserve.spelling import spelt
 
+ROLES = ("label", "alias", "description", "type")
+LABEL_SCHEMA = dict.fromkeys(("kind", "name", "attribute", "value", "language"), pl.String)
+_NO_ATTRIBUTES = pl.DataFrame(schema={"index": pl.Int32, **LABEL_SCHEMA}).drop("kind", "name")
+
+
+def as_label_table(table: pl.DataFrame) -> pl.DataFrame:
+    """A label table as it is, or made of a column `name` and one for each attribute, as format 1 stored it.
+
+    The second form does not say whose its names are, so it applies to entities and relations alike.
+    """
+    if "attribute" in table.columns:
+        return table
+    rows = table.cast(pl.String).unpivot(index="name", variable_name="attribute").drop_nulls("value")
+    kinds = pl.DataFrame({"kind": ["entity", "relation"]})
+    return kinds.join(rows, how="cross", maintain_order="left_right").with_columns(
+        language=pl.lit(None, pl.String)
+    )
+
+
+def overlay(top: pl.DataFrame, bottom: pl.DataFrame) -> pl.DataFrame:
+    """Two label tables as one. Where both give a name the same attribute, `top` has the say."""
+    if top.is_empty() or bottom.is_empty():
+        return pl.concat([top, bottom])
+    rest = bottom.join(top, on=["kind", "name", "attribute"], how="anti", maintain_order="left")
+    return pl.concat([top, rest])
+
 
 def local_name(names: pl.Expr) -> pl.Expr:
     """The part that people read of a ConceptNet term or an IRI, and any other name whole."""
@@ -22,37 +57,68 @@ def local_name(names: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """The labels of one kind of name.
+    """A label table, lined up with the indexes of one kind of name.
 
     labels: `[num_names]`, null where there is none; None without a label table.
     members: for each type, the sorted indexes of its names.
+    descriptions: `[num_names]`, null where there is none; None if no name has one.
+    aliases: `index`, `value` and `language` of every further name, such as a label in another language.
+    attributes: `index`, `attribute`, `value` and `language` of everything else. Both are sorted by index.
     """
 
     names: Names
     labels: pl.Series | None
     members: dict[str, Ints]
+    descriptions: pl.Series | None = None
+    aliases: pl.DataFrame = field(default_factory=lambda: _NO_ATTRIBUTES.drop("attribute"))
+    attributes: pl.DataFrame = field(default_factory=_NO_ATTRIBUTES.clone)
 
     @classmethod
     def align(cls, names: Names, table: pl.DataFrame | None) -> Self:
+        """Names that the graph lacks are passed over."""
         if table is None:
             return cls(names, None, {})
-        known = table.with_columns(index=names.find_all(table["name"])).filter(pl.col("index") >= 0)
-        labelled = known.drop_nulls("label").unique("index", keep="first")
-        labels = pl.repeat(None, len(names), dtype=pl.String, eager=True)
-        typed = known.drop_nulls("type").group_by("type").agg(pl.col("index").unique().sort()).sort("type")
-        members = {
-            name: np.array(indexes, dtype=np.int32)
-            for name, indexes in zip(typed["type"], typed["index"], strict=True)
-        }
-        return cls(names, labels.scatter(labelled["index"], labelled["label"]).rechunk(), members)
+        own = as_label_table(table).filter(kind=names.kind)
+        attribute = pl.col("attribute")
+        # Of several labels or descriptions, the first that is in English or in no language is shown.
+        foreign = ~pl.col("language").str.contains("(?i)^en(-|$)").fill_null(True)
+        rows = (
+            own.select(pl.Series("index", names.find_all(own["name"])), "attribute", "value", "language")
+            .filter(pl.col("index") >= 0)
+            .sort("index", foreign, maintain_order=True)
+        )
+
+        def shown(role: str) -> pl.Series:
+            first = rows.filter(attribute=role).filter(pl.col("index").is_first_distinct())
+            texts = pl.repeat(None, len(names), dtype=pl.String, eager=True)
+            return texts.scatter(first["index"], first["value"]).rechunk()
+
+        labels = shown("label")
+        descriptions = shown("description") if (rows["attribute"] == "description").any() else None
+        typed = rows.filter(attribute="type").group_by("value").agg(pl.col("index").unique().sort())
+        members = {name: np.array(indexes, np.int32) for name, indexes in typed.sort("value").iter_rows()}
+        named = rows.filter(attribute.is_in(["label", "alias"])).drop("attribute")
+        aliases = named.filter(named["value"].ne_missing(labels.gather(named["index"])))
+        return cls(
+            names,
+            labels,
+            members,
+            descriptions,
+            aliases.unique(["index", "value"], keep="first", maintain_order=True),
+            rows.filter(~attribute.is_in(ROLES)),
+        )
 
     @property
     def nbytes(self) -> int:
-        text = 0 if self.labels is None else int(self.labels.estimated_size())
+        parts = (self.labels, self.descriptions, self.aliases, self.attributes)
+        text = sum(int(part.estimated_size()) for part in parts if part is not None)
         return text + sum(indexes.nbytes for indexes in self.members.values())
 
     def take(self, indexes: Ints) -> list[str | None]:
         return [None] * len(indexes) if self.labels is None else take(self.labels, indexes)
+
+    def descriptions_of(self, indexes: Ints) -> list[str | None]:
+        return [None] * len(indexes) if self.descriptions is None else take(self.descriptions, indexes)
 
     def of_type(self, name: str) -> Ints:
         if name in self.members:
@@ -111,7 +177,6 @@ class LabelledGraph:
 
     @classmethod
     def align(cls, graph: Graph, table: pl.DataFrame | None) -> Self:
-        """`table` has the columns `name`, `label` and `type`; names that the graph lacks are passed over."""
         return cls(graph, Labels.align(graph.entities, table), Labels.align(graph.relations, table))
 
     @property

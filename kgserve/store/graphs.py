@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from kgserve.errors import Conflict, Gone, NotFound
 from kgserve.graph import Graph
+from kgserve.labels import as_label_table, overlay
 from kgserve.store.ledger import Ledgers
 from kgserve.store.records import Folder, GraphRecord, SnapshotRecord, now
 
@@ -16,7 +18,7 @@ _LABELS = "labels.arrow"
 
 
 class _Overtaken(Conflict):
-    """Another writer changed the triples first."""
+    """Another writer changed the triples or the labels first."""
 
 
 class Graphs(Ledgers[GraphRecord]):
@@ -29,9 +31,17 @@ class Graphs(Ledgers[GraphRecord]):
             return Graph.load(local)
 
     def put(
-        self, id: str, graph: Graph, report: dict[str, Any], check: Callable[[GraphRecord | None], None]
+        self,
+        id: str,
+        graph: Graph,
+        report: dict[str, Any],
+        check: Callable[[GraphRecord | None], None],
+        labels: pl.DataFrame | None = None,
     ) -> GraphRecord:
-        """Create the graph or give it a new version, unless `check` of its present state raises."""
+        """Create the graph or give it a new version, unless `check` of its present state raises.
+
+        `labels` came with the graph, and replace those that came with an earlier version.
+        """
 
         def change(current: GraphRecord | None, folder: Folder) -> GraphRecord:
             check(current)
@@ -48,6 +58,8 @@ class Graphs(Ledgers[GraphRecord]):
                 return GraphRecord(id=id, **fields)
             return current.changed(version=current.version + 1, **fields)
 
+        if labels is not None:
+            return self._relabel(id, labels, change, uploaded=False, save=graph.save)
         with self._blobs.scratch() as local:
             graph.save(local)
             return self.update_with(id, local, change)
@@ -73,18 +85,51 @@ class Graphs(Ledgers[GraphRecord]):
                 continue
 
     def put_labels(self, id: str, labels: pl.DataFrame, *, if_match: str | None) -> GraphRecord:
-        def change(current: GraphRecord | None, folder: Folder) -> GraphRecord:
-            return self.matching(id, current, if_match).changed(labels=folder)
-
-        with self._blobs.scratch() as local:
-            labels.write_ipc(local / _LABELS)
-            return self.update_with(id, local, change)
+        """Replace what earlier calls said of the kinds of name that `labels` has."""
+        return self._relabel(
+            id, labels, lambda current, _: self.matching(id, current, if_match), uploaded=True
+        )
 
     def load_labels(self, folder: Folder | None) -> pl.DataFrame | None:
+        """The label table: what was uploaded as one, over what came with the graph."""
         if folder is None:
             return None
+        stored = self._stored_labels(folder)
+        return overlay(*(stored.filter(uploaded=each).drop("uploaded") for each in (True, False)))
+
+    def _stored_labels(self, folder: Folder) -> pl.DataFrame:
         with self._blobs.fetch(folder) as local:
-            return pl.read_ipc((local / _LABELS).read_bytes())
+            table = pl.read_ipc((local / _LABELS).read_bytes())
+        return table if "uploaded" in table.columns else as_label_table(table).with_columns(uploaded=True)
+
+    def _relabel(
+        self,
+        id: str,
+        labels: pl.DataFrame,
+        change: Callable[[GraphRecord | None, Folder], GraphRecord],
+        *,
+        uploaded: bool,
+        save: Callable[[Path], None] = lambda _: None,
+    ) -> GraphRecord:
+        """Commit `change`, the files that `save` writes and the new labels in one step."""
+        new = as_label_table(labels).with_columns(uploaded=uploaded)
+        same_kind = pl.col("kind").is_in(new["kind"].unique().implode()) if uploaded else True
+        replaced = (pl.col("uploaded") == uploaded) & same_kind
+        while True:
+            earlier = base.labels if (base := self.find(id)) else None
+            kept = [self._stored_labels(earlier).filter(~replaced)] if earlier else []
+
+            def labelled(
+                current: GraphRecord | None, folder: Folder, earlier: Folder | None = earlier
+            ) -> GraphRecord:
+                if (current.labels if current else None) != earlier:
+                    raise _Overtaken
+                return change(current, folder).changed(labels=folder.changed(files=(_LABELS,)))
+
+            with self._blobs.scratch() as local, suppress(_Overtaken):
+                save(local)
+                pl.concat([new, *kept]).write_ipc(local / _LABELS, compression="lz4")
+                return self.update_with(id, local, labelled)
 
     def add_snapshot(
         self, embedded: GraphRecord, local: Path, *, job: str, model: str, summary: dict[str, Any], keep: int

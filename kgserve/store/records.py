@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from kgserve.errors import Problem, Unavailable
 from kgserve.ids import new_id
 
-FORMAT = 1
+FORMAT = 2
 
 Lane = Literal["short", "long"]
 LANES: tuple[Lane, ...] = ("short", "long")
