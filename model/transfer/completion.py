@@ -133,8 +133,8 @@ def _attributes(world: AlignedGraphs, table: Graph) -> Floats:
 def _texts(world: AlignedGraphs, labels: pl.DataFrame | None, device: str, progress: Progress) -> Floats:
     texts = readable(world.names)
     if labels is not None:
-        table = labels.drop_nulls("label").unique("name", keep="first")
-        texts = world.names.replace_strict(table["name"], table["label"], default=None).fill_null(texts)
+        table = labels.filter(kind="entity", attribute="label").unique("name", keep="first")
+        texts = world.names.replace_strict(table["name"], table["value"], default=None).fill_null(texts)
     encoded = encode_text(texts.filter(world.eligible), device, progress)
     features = np.zeros((len(texts), encoded.shape[1]), np.float32)
     features[world.eligible] = encoded

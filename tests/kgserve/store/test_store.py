@@ -130,7 +130,7 @@ def test_cancelling_and_publishing_exclude_each_other(tenant):
 def test_a_newer_format_is_refused(tenant, tmp_path):
     put(tenant)
     (manifest,) = tmp_path.glob("*/graphs/g/log/*")
-    manifest.write_text(manifest.read_text().replace('"format":1', '"format":99'))
+    manifest.write_text(manifest.read_text().replace('"format":2', '"format":99'))
     with pytest.raises(Unavailable, match="newer"):
         tenant.graphs.get("g")
 
