@@ -1,4 +1,4 @@
-from service.routes.maps import MAPPED_ENTITIES
+from model.vectors.layout import MAPPED_ENTITIES
 
 
 def test_a_small_graph_is_mapped_whole(api, embedded, family_facts):
