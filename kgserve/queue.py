@@ -18,18 +18,15 @@ from pydantic import BaseModel, SecretStr
 from redis.exceptions import RedisError
 
 from kgserve.errors import InvalidInput, Unavailable
-from kgserve.ids import new_id
 from kgserve.store.records import LANES, JobRecord, Lane
 
 Handler = Callable[[str, str], Awaitable[None]]
 """Called with a tenant and a job id."""
-BatchHandler = Callable[[bytes], Awaitable[bytes]]
-"""Turns a batch into its answer."""
 
 # A silent worker loses its job after the lease. Its progress lapses first, or the next one would defer.
 _LEASE = timedelta(seconds=10)
 _PROGRESS_SECONDS = 5
-_TIMEOUT_SECONDS = 3
+TIMEOUT_SECONDS = 3
 _ENDED = "kgserve:ended"
 
 
@@ -44,9 +41,8 @@ class Queue:
         url = redis.get_secret_value() if redis else f"memory://{id(self)}"
         if self._shared and not url.startswith(("redis://", "rediss://", "redis+sentinel://", "unix://")):
             raise InvalidInput("The Redis address must be a URL such as redis://:PASSWORD@HOST:6379/0.")
-        self._dockets = {lane: Docket(f"kgserve:{lane}", url, execution_ttl=timedelta(0)) for lane in LANES}
+        self.dockets = {lane: Docket(f"kgserve:{lane}", url, execution_ttl=timedelta(0)) for lane in LANES}
         self._handlers: dict[Lane, Handler] = {}
-        self._batch_handler: BatchHandler
         self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         # The connection pool raises at 100 instead of waiting.
         self._connections = asyncio.Semaphore(32)
@@ -60,15 +56,9 @@ class Queue:
                 with suppress(Unavailable):
                     await self._make_way(lane, tenant, job_id)
 
-        async def batch(id: str) -> None:
-            # If Redis fails, the caller finds that out by itself.
-            with suppress(Unavailable):
-                await self._answer_batch(id)
-
-        for docket in self._dockets.values():
+        for docket in self.dockets.values():
             await self._stack.enter_async_context(docket)
             docket.register(job)
-            docket.register(batch)
         if self._shared:
             self._stack.callback(asyncio.create_task(self._listen()).cancel)
         return self
@@ -78,56 +68,26 @@ class Queue:
 
     async def add(self, job: JobRecord) -> None:
         """Enqueue a job, unless it is queued or running already."""
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             await self._offer(redis, job.lane, [job], only=job.tenant)
 
     async def restore(self, jobs: list[JobRecord]) -> None:
         """Enqueue those of all unfinished jobs that are missing, and use the workers that have joined."""
         for lane in LANES:
-            async with self._redis() as redis:
+            async with self.redis() as redis:
                 await self._offer(redis, lane, [job for job in jobs if job.lane == lane])
 
     async def withdraw(self, job: JobRecord) -> None:
         """Take a job off the queue, and cancel the handler that runs it."""
-        async with self._redis():
-            await self._dockets[job.lane].cancel(job.id)
+        async with self.redis():
+            await self.dockets[job.lane].cancel(job.id)
         await self._make_way(job.lane, job.tenant, job.id)
 
-    @asynccontextmanager
-    async def batch(self, work: bytes, seconds: float) -> AsyncIterator[tuple[str, asyncio.Event]]:
-        """Offer work to the short lane until the block ends: its id, and an event that its answer sets."""
-        id, docket = new_id(), self._dockets["short"]
-        # They expire only if this process dies.
-        keys, expiry = _batch_keys(id), int(seconds) + 4 * _TIMEOUT_SECONDS
-        with self.watch(id) as ended:
-            async with self._redis() as redis:
-                for key, value in zip(keys, (work, b""), strict=True):
-                    await redis.set(key, value, ex=expiry)
-                await docket.add("batch", key=id)(id)
-            try:
-                yield id, ended
-            finally:
-                with suppress(Unavailable):
-                    async with self._redis() as redis:
-                        # The work is still there unless a worker has answered.
-                        if await redis.delete(*keys) != 1:
-                            await docket.cancel(id)
-
-    async def batch_answer(self, id: str) -> bytes:
-        """Empty until a worker has answered."""
-        async with self._redis() as redis:
-            answer: bytes | None = await redis.get(_batch_keys(id)[1])
-        if answer is None:
-            raise Unavailable("Redis has lost the batch, most likely in a restart.")
-        return answer
-
-    async def consume(self, lane: Lane, handler: Handler, batches: BatchHandler, *, device: str) -> None:
+    async def consume(self, lane: Lane, handler: Handler, *, device: str) -> None:
         """Handle the lane's jobs one at a time. When cancelled, take no more and wait for the handler."""
         self._handlers[lane] = handler
-        if lane == "short":
-            self._batch_handler = batches
         async with Worker(
-            self._dockets[lane],
+            self.dockets[lane],
             name=f"{device} {socket.gethostname()} {os.getpid()}",
             concurrency=1,
             redelivery_timeout=_LEASE,
@@ -139,22 +99,22 @@ class Queue:
 
     async def depths(self) -> dict[Lane, int]:
         """How many jobs are queued or running in each lane."""
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             return {lane: await redis.llen(_jobs_key(lane)) for lane in LANES}
 
     async def devices(self) -> list[str]:
         """The device of each live worker."""
-        async with self._redis():
-            return sorted(worker.name.split()[0] for worker in await self._dockets["short"].workers())
+        async with self.redis():
+            return sorted(worker.name.split()[0] for worker in await self.dockets["short"].workers())
 
     async def progress(self, job_ids: list[str]) -> list[JobProgress | None]:
         """How far each job is, or None if no live worker has it."""
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             found = await redis.mget(*map(_progress_key, job_ids))
         return [JobProgress.model_validate_json(text) if text else None for text in found]
 
     async def set_progress(self, job_id: str, progress: JobProgress | None) -> None:
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             if progress is None:
                 await redis.delete(_progress_key(job_id))
             else:
@@ -162,7 +122,7 @@ class Queue:
 
     async def take_turn(self, chore: str, seconds: float) -> bool:
         """True for one caller, among all processes, in each period."""
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             return bool(await redis.set(f"kgserve:turn:{chore}", "1", nx=True, px=int(seconds * 1000) + 1))
 
     async def announce_end(self, job_id: str) -> None:
@@ -170,7 +130,7 @@ class Queue:
         self._wake(job_id)
         if self._shared:
             with suppress(Unavailable):
-                async with self._redis() as redis:
+                async with self.redis() as redis:
                     await redis.publish(_ENDED, job_id)
 
     @contextmanager
@@ -184,20 +144,8 @@ class Queue:
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
 
-    async def _answer_batch(self, id: str) -> None:
-        work_key, answer_key = _batch_keys(id)
-        async with self._redis() as redis:
-            work = await redis.get(work_key)
-        if work is not None:
-            answer = await self._batch_handler(work)
-            async with self._redis() as redis:
-                # Only while its caller waits, who then deletes it.
-                await redis.set(answer_key, answer, xx=True, ex=4 * _TIMEOUT_SECONDS)
-                await redis.delete(work_key)
-            await self.announce_end(id)
-
     async def _make_way(self, lane: Lane, tenant: str, job_id: str) -> None:
-        async with self._redis() as redis:
+        async with self.redis() as redis:
             await redis.lrem(_jobs_key(lane), 0, f"{tenant}/{job_id}")
             await self._offer(redis, lane, [], only=tenant)
 
@@ -206,7 +154,7 @@ class Queue:
         listed = dict.fromkeys(entry.decode() for entry in await redis.lrange(_jobs_key(lane), 0, -1))
         if new := [entry for job in jobs if (entry := f"{job.tenant}/{job.id}") not in listed]:
             await redis.rpush(_jobs_key(lane), *new)
-        docket, offered = self._dockets[lane], Counter[str]()
+        docket, offered = self.dockets[lane], Counter[str]()
         workers = max(1, await redis.zcard(docket.workers_set))
         for tenant, job_id in (entry.split("/") for entry in (*listed, *new)):
             if only in (None, tenant) and offered[tenant] < workers:
@@ -220,7 +168,7 @@ class Queue:
     async def _listen(self) -> None:
         while True:
             with suppress(RedisError, OSError):
-                async with self._dockets["short"].redis() as client:
+                async with self.dockets["short"].redis() as client:
                     redis: Any = client
                     async with redis.pubsub(ignore_subscribe_messages=True) as channel:
                         await channel.subscribe(_ENDED)
@@ -229,13 +177,13 @@ class Queue:
             await asyncio.sleep(1)
 
     @asynccontextmanager
-    async def _redis(self) -> AsyncIterator[Any]:
+    async def redis(self) -> AsyncIterator[Any]:
         """A connection, for a limited time: the library's own calls wait for ever on a frozen server."""
         try:
             async with (
-                asyncio.timeout(_TIMEOUT_SECONDS if self._shared else None),
+                asyncio.timeout(TIMEOUT_SECONDS if self._shared else None),
                 self._connections,
-                self._dockets["short"].redis() as redis,
+                self.dockets["short"].redis() as redis,
             ):
                 yield redis
         except (RedisError, OSError) as error:
@@ -243,10 +191,6 @@ class Queue:
                 f"Redis cannot be reached ({type(error).__name__}), so no job can start. "
                 "Embedded graphs still answer."
             ) from error
-
-
-def _batch_keys(id: str) -> tuple[str, str]:
-    return f"kgserve:batch:{id}", f"kgserve:answer:{id}"
 
 
 def _jobs_key(lane: Lane) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from prometheus_client import Counter, Histogram
 
+from kgserve.batch_calls import take_batches
 from kgserve.errors import Problem, Unavailable
 from kgserve.logs import log
 from kgserve.packing import pack
@@ -43,7 +44,9 @@ class LaneRunner:
 
     async def consume(self) -> None:
         await self.child.idle.wait()
-        await self._queue.consume(self.lane, self._handle, self._handle_batch, device=self.child.device)
+        if self.lane == "short":
+            take_batches(self._queue, self._handle_batch)
+        await self._queue.consume(self.lane, self._handle, device=self.child.device)
 
     def abandon(self) -> None:
         """Leave the job in hand for another worker, without counting the attempt against it."""

@@ -10,6 +10,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from starlette.requests import ClientDisconnect
 
+from kgserve.batch_calls import batch_answer, offer_batch
 from kgserve.errors import Overloaded, Problem, Unavailable
 from kgserve.packing import pack, pack_npz, unpack
 from model.bundled import bundled_models
@@ -78,12 +79,12 @@ def _bundled_dim(model: str) -> int:
 
 async def _compute(call: Call, work: bytes, seconds: float) -> bytes:
     queue, began = call.gateway.queue, time.monotonic()
-    async with queue.batch(work, seconds) as (id, ended):
+    async with offer_batch(queue, work, seconds) as (id, ended):
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(ended.wait(), min(began + seconds - time.monotonic(), _POLL_SECONDS))
             ended.clear()
-            if answer := await queue.batch_answer(id):
+            if answer := await batch_answer(queue, id):
                 return answer
             if await call.is_disconnected():
                 raise ClientDisconnect

@@ -29,7 +29,7 @@ async def order_of_work(queue):
     async def handle(tenant, id):
         order.append(id)
 
-    worker = asyncio.create_task(queue.consume("short", handle, None, device="cpu"))
+    worker = asyncio.create_task(queue.consume("short", handle, device="cpu"))
     async with asyncio.timeout(60):
         while (await queue.depths())["short"]:
             await asyncio.sleep(0.02)
@@ -69,7 +69,7 @@ def test_one_tenant_can_use_every_worker(redis):
             await together.wait()
 
         async with Queue(SecretStr(redis.url)) as queue, asyncio.timeout(60), asyncio.TaskGroup() as group:
-            workers = [group.create_task(queue.consume("short", handle, None, device=name)) for name in "xy"]
+            workers = [group.create_task(queue.consume("short", handle, device=name)) for name in "xy"]
             while len(await queue.devices()) < 2:
                 await asyncio.sleep(0.02)
             await queue.restore(jobs("a1 a2"))
