@@ -17,6 +17,7 @@ class Limits(FileLimits):
     max_tenant_jobs: PositiveInt = 100
     max_tenant_requests: PositiveInt = 512
     max_tenant_bytes: PositiveInt | None = None
+    max_answer_seconds: PositiveFloat = 600
     short_job_seconds: PositiveFloat = 600
     long_job_seconds: PositiveFloat = 24 * 3600
     keep_snapshots: PositiveInt = 10

@@ -13,11 +13,15 @@ from fastapi.routing import APIRoute
 
 from kgserve.errors import Forbidden, TooLarge
 from kgserve.files import MEDIA_TYPES
+from kgserve.pacing import checkpoint
 from kgserve.store import Tenant
 from kgserve.store.ledger import WRITE_MARK
-from service.gateway import Gateway
+from service.gateway import TICKET, Gateway
 from service.schemas.common import SnapshotChoice
 from service.snapshot_cache import OpenSnapshot
+from service.turns import Ticket
+
+_CHUNK_BYTES = 2 * 2**20
 
 IfMatch = Annotated[str | None, Header(description="Write only if the ETag or version is one of these.")]
 
@@ -39,6 +43,41 @@ class Call(Request):
 
     async def view(self, id: str, choice: SnapshotChoice) -> OpenSnapshot:
         return await self.gateway.snapshots.get(self.tenant, id, snapshot=choice.snapshot, space=choice.space)
+
+    def begin(self, *, writes: bool) -> None:
+        """From here on, the work of a request that only asks is paced, and stops when its caller leaves."""
+        seconds = self.gateway.settings.max_answer_seconds
+        TICKET.set(None if writes else Ticket(self.tenant.name, self.receive, seconds))
+
+    async def answer_each(self, fields: Mapping[str, Any], results: Iterator[Any]) -> Response:
+        """A batch's reply: `fields`, and `results` as they are computed. A long one is streamed, and never held."""
+        ticket, ended = TICKET.get(), False
+        assert ticket is not None
+
+        def next_chunk(opening: bytes, comma: bytes) -> bytes:
+            nonlocal ended
+            chunk = bytearray(opening)
+            for result in results:
+                chunk += comma + orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)
+                comma = b","
+                if len(chunk) >= _CHUNK_BYTES:
+                    return bytes(chunk)
+                checkpoint()
+            ended = True
+            return bytes(chunk + b"]}")
+
+        async def chunks(first: bytes) -> AsyncGenerator[bytes, None]:
+            TICKET.set(ticket)
+            yield first
+            while not ended:
+                yield await self.gateway.run_bulk(self.tenant, next_chunk, b"", b",")
+
+        opening = orjson.dumps({**fields, "results": []}).removesuffix(b"]}")
+        first = await self.gateway.run_bulk(self.tenant, next_chunk, opening, b"")
+        ticket.replying = True
+        if ended:
+            return Response(first, media_type="application/json")
+        return StreamingResponse(chunks(first), media_type="application/json")
 
     @contextmanager
     def acting_once(self) -> Iterator[None]:
@@ -93,6 +132,7 @@ class Route(APIRoute):
                 headers = [header for header in scope["headers"] if header[0] != b"content-type"]
                 scope["headers"] = [*headers, (b"content-type", b"application/json")]
             call = Call(scope, request.receive)
+            call.begin(writes=writes)
             with call.acting_once():
                 if self.body_field:
                     call.size_limit = "max_json_bytes"

@@ -28,8 +28,10 @@ class PredictShortcut:
         if not path or (query := _parse(scope["query_string"])) is None:
             return await self._app(scope, receive, send)
         scope["route_name"] = "GET /kg/{id}/predict"
+        call = Call(scope, receive)
+        call.begin(writes=False)
         try:
-            response = await predict(Call(scope, receive), path[1], query)
+            response = await predict(call, path[1], query)
         except KgserveError as error:
             response = error_response(error)
         return await response(scope, receive, send)

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -22,6 +23,9 @@ from service.gateway import Gateway
 from service.warming import warm_up_features
 from worker.main import Worker
 
+# How long a thread in Python code keeps the interpreter from another. The default is ten times a whole answer.
+_SWITCH_SECONDS = 0.0002
+
 
 class _Server(uvicorn.Server):
     @contextmanager
@@ -31,6 +35,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(settings: Settings, stop: asyncio.Event) -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
     access, store = Access(settings), Store(settings.data)
     with nullcontext() if settings.redis else _sole_user(store), _listen(settings) as listener:
         async with Queue(settings.redis) as queue, asyncio.TaskGroup() as group:

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import numba
 
+from kgserve.pacing import checkpoint
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -17,6 +19,7 @@ def map_in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item])
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[_Result]] = deque()
         for item in items:
+            checkpoint()
             pending.append(pool.submit(function, item))
             if len(pending) > 4 * threads:
                 yield pending.popleft().result()

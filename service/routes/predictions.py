@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import orjson
 from fastapi import Query, Response
 
 from kgserve.errors import InvalidInput
@@ -22,9 +21,6 @@ from service.schemas.questions import (
 
 routes = router("answers", only_asks=True)
 
-# Explaining more answers than this is slow work, which must not hold up single questions.
-_QUICKLY_EXPLAINED = 20
-
 
 @routes.get("/kg/{id}/predict", response_model=Predictions)
 async def predict(call: Call, id: Id, query: Annotated[PredictQuery, Query()]) -> Response:
@@ -34,8 +30,6 @@ async def predict(call: Call, id: Id, query: Annotated[PredictQuery, Query()]) -
     def answer() -> Response:
         return json_reply(view.provenance | {"predictions": view.answerer.predict(query, query)})
 
-    if query.explain and query.k > _QUICKLY_EXPLAINED:
-        return await call.gateway.run_bulk(call.tenant, answer)
     return await call.gateway.run_quick(answer)
 
 
@@ -49,16 +43,7 @@ async def predict_batch(
             f"With explain, k times the queries is at most {LIMITS.max_explained_links:,}, not {links:,}."
         )
     view = await call.view(id, choice)
-
-    def answer() -> Response:
-        # Each is encoded at once: as objects, the largest batch would take gigabytes.
-        results = [
-            orjson.Fragment(orjson.dumps(result))
-            for result in view.answerer.predict_each(batch.queries, batch)
-        ]
-        return json_reply(view.provenance | {"results": results})
-
-    return await call.gateway.run_bulk(call.tenant, answer)
+    return await call.answer_each(view.provenance, view.answerer.predict_each(batch.queries, batch))
 
 
 @routes.post("/kg/{id}/score", response_model=Scores)
