@@ -10,6 +10,7 @@ import polars as pl
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.graph import COLUMNS
 from kgserve.labels import LabelledGraph
+from kgserve.pacing import checkpoint
 
 Row = dict[str, Any]
 
@@ -94,6 +95,7 @@ def describe_triples(graph: LabelledGraph, triples: Ints) -> list[Row]:
 
 
 def _describe_path(link: Row, evidence: PathEvidence, steps: list[Row]) -> Row:
+    checkpoint()
     variables = ["X", *"ABCDEFGHIJKLMNOPQRSTUVW"[: len(steps) - 1], "Y"]
     atoms, text = [], shown(link, "head")
     for step, backwards, start, end in zip(steps, evidence.backwards, variables, variables[1:], strict=False):

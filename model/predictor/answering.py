@@ -11,6 +11,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from kgserve.options import Method
+from kgserve.pacing import checkpoint
 from model.graph.adjacency import as_questions
 from model.morse.decoders import part_scores
 from model.predictor.calibration import Calibration
@@ -121,6 +122,7 @@ class Predictor:
         count = len(questions)
         links = Links(questions, np.empty(count, np.float32), np.empty(count), np.empty(count, bool))
         for anchor, role, rows in group_questions(questions):
+            checkpoint()
             answers = score_given(self.scorers[method], anchor, role, questions[rows, 2])
             links.score[rows], links.known[rows] = answers.score, answers.stated
             links.probability[rows] = probability_of(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
+from kgserve.pacing import checkpoint
 from model.graph.adjacency import answers_of
 from model.jit.compiling import kernel
 from model.predictor.counts.index import Index
@@ -21,6 +22,7 @@ def explain_links(index: Index, links: Ints) -> list[list[Evidence]]:
 
 
 def _explain(index: Index, head: int, relation: int, tail: int) -> list[Evidence]:
+    checkpoint()
     # The budget may cut a step that is wide from one end and narrow from the other.
     for anchor, role, answer in ((head, 2 * relation, tail), (tail, 2 * relation + 1, head)):
         nodes, roles, records = _best_paths(index, anchor, index.own_role(role), answer)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
+from kgserve.pacing import checkpoint
 from model.predictor.scorers import NOBODY, ScoredCandidates, Scorer
 
 # Candidates scored for a filtered question, and for a long list. Neither may depend on how many are asked for.
@@ -51,6 +52,7 @@ def ranked(
     num_entities = scorer.index.adjacency.num_nodes
 
     def candidates(pool: Ints, wanted: int) -> tuple[ScoredCandidates, Ints]:
+        checkpoint()
         if len(pool) and not include_known:
             pool = np.setdiff1d(pool, scorer.index.answers(anchor, role), assume_unique=True)
         answers = scorer.answer(anchor, role, pool.astype(np.int32), wanted)
