@@ -30,6 +30,9 @@ class Evaluation(Metrics):
 class Quality(BaseModel):
     """How well facts hidden from training were found again. Without enough of them, `note` says so."""
 
+    version: int | None = Field(
+        default=None, description="The version that was measured. After a small change it is an earlier one."
+    )
     hidden_facts: int
     best: Metrics | None = None
     vectors: Metrics | None = None

@@ -1,6 +1,6 @@
 """Choosing the model that an embedding starts from, and saying why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,23 +16,25 @@ from model.morse.architecture import Architecture
 from model.morse.tasks import hiding_task, training_regions
 from model.morse.trainer import Trainer
 from model.morse.weights import Weights
-from model.predictor.snapshot import Fit
 
 GIVEN, PREVIOUS = "given", "previous"
 _LEAST_COVERAGE = 0.5
-# A model learnt from fewer facts than this is replaced once the graph has doubled.
-_YOUNG_MODEL = 200
+# Below this overlap with the facts that it was trained on, a model has fallen behind.
+LEAST_FAMILIAR = 2 / 3
 _SIGNIFICANT = 2.0
 
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """`known`: `[num_relations]` the graph's relations whose rows the model supplies."""
+    """known: `[num_relations]` the graph's relations whose rows the model supplies.
+    is_behind: it is the graph's earlier model, and has to be trained again.
+    """
 
     name: str
     reason: str
     weights: Weights
     known: Bools
+    is_behind: bool = False
 
     def coverage(self, graph: Graph) -> float:
         """The share of the graph's facts whose relation the model knows."""
@@ -74,22 +76,31 @@ def choose_model(
             )
         return given
 
-    preamble = ""
+    preamble, dim = "", options.dim
     if history is not None:
         earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", history.weights)
-        objection = _objection(earlier, history.snapshot.fit, graph, options)
+        objection = _objection(earlier, history, graph, options)
         if objection is None and history.surviving < 0.5:
             advantage = _advantage(earlier, unmatched(earlier, ""), indexed, relations, device)
             if advantage < _SIGNIFICANT:
                 objection = "most facts were replaced, and it does not fit the new ones"
         if objection is None:
-            return earlier
-        preamble = f"The earlier model is not kept: {objection}. "
+            if history.familiar >= LEAST_FAMILIAR or options.epochs == 0:
+                return earlier
+            objection = (
+                f"it has fallen behind, as the facts overlap by only {history.familiar:.0%} "
+                "with those that it was trained on"
+            )
+            if history.lineage.named_model:
+                reason = f"The space changed. The earlier model is trained again: {objection}."
+                return replace(earlier, reason=reason, is_behind=True)
+        preamble = f"The space changed. The earlier model is not kept: {objection}. "
+        dim = dim or history.weights.card.dim
 
     general = Weights.load(bundled_models()[GENERAL])
-    if options.dim not in (None, general.card.dim):
-        general = general.resized(Architecture.of(dim=options.dim))
-        return by_name(GENERAL, f"{preamble}Only the general start can take a dim of {options.dim}.", general)
+    if dim not in (None, general.card.dim):
+        general = general.resized(Architecture.of(dim=dim))
+        return by_name(GENERAL, f"{preamble}Only the general start can take this dim.", general)
     fallback = by_name(GENERAL, f"{preamble}No bundled model knows this graph's relations.", general)
     for name, path in bundled_models().items():
         candidate = by_name(name, "", Weights.load(path))
@@ -105,15 +116,13 @@ def choose_model(
     return fallback
 
 
-def _objection(earlier: ModelChoice, fit: Fit, graph: Graph, options: EmbedOptions) -> str | None:
+def _objection(earlier: ModelChoice, history: History, graph: Graph, options: EmbedOptions) -> str | None:
     if options.dim not in (None, earlier.weights.card.dim):
         return "another dim was asked for"
-    if options.seed not in (None, fit.seed):
+    if options.seed not in (None, history.snapshot.fit.seed):
         return "another seed was asked for"
     if earlier.coverage(graph) < _LEAST_COVERAGE and options.epochs != 0:
         return "it knows the relations of under half of the facts"
-    if 0 < fit.learnt_from < min(_YOUNG_MODEL, len(graph.triples) / 2) and options.epochs != 0:
-        return f"it was learnt from only {fit.learnt_from} facts"
     return None
 
 

@@ -4,13 +4,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from kgserve.arrays import Bools
 from kgserve.graph import Graph
+from kgserve.labels import LabelledGraph
 from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
 from model.embed.fitting import LEAST_TO_MEASURE, fit_predictor
-from model.embed.history import History
+from model.embed.history import History, Lineage, hash_facts, sample
 from model.graph.indexed import IndexedGraph
 from model.learning.devices import threads_for
 from model.morse.adapting import adapt
@@ -26,6 +30,8 @@ from model.results import EmbedSummary, Metrics, Quality
 
 # Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
 _MOST_DRIFT = 0.05
+# A training step hides a tenth of the facts, so a relation with fewer has nothing to learn from.
+_LEAST_TO_LEARN = 10
 
 
 def embed_graph(
@@ -33,58 +39,53 @@ def embed_graph(
     folder: Path,
     *,
     options: EmbedOptions,
+    labels: pl.DataFrame | None = None,
+    version: int | None = None,
     model: Path | None = None,
     previous: Path | None = None,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> EmbedSummary:
-    """Write a snapshot into `folder`. `model` is a weights file, and `previous` the graph's latest snapshot."""
+    """Write a snapshot into `folder`.
+
+    labels: the graph's label table. version: the graph's, if it has one.
+    model: a weights file. previous: the graph's latest snapshot.
+    """
     with threads_for(len(graph.triples)):
-        return _embed(graph, folder, options, model, previous, device, progress)
+        progress("choosing a model", 0)
+        indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
+        labelled = LabelledGraph.align(graph, labels) if options.text else None
+        history = History.open(previous, indexed) if previous and not model and not options.refit else None
+        choice = choose_model(graph, indexed, options, model, history, device)
+        seed = history.snapshot.fit.seed if history and options.seed is None else options.seed or 0
+        history = history if choice.name == PREVIOUS else None
+        only = _rows_to_learn(choice, history, indexed) if history and options.epochs is None else None
+        stored, weights = _train(
+            choice, indexed, relations, options.epochs, only, seed, device, portion(progress, 0, 0.4)
+        )
 
-
-def _embed(
-    graph: Graph,
-    folder: Path,
-    options: EmbedOptions,
-    model: Path | None,
-    previous: Path | None,
-    device: str,
-    progress: Progress,
-) -> EmbedSummary:
-    progress("choosing a model", 0)
-    indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
-    history = History.open(previous, indexed) if previous and not model and not options.refit else None
-    choice = choose_model(graph, indexed, options, model, history, device)
-    history = history if choice.name == PREVIOUS else None
-    seed = history.snapshot.fit.seed if history else options.seed or 0
-    # A relation that was there before keeps its row even if it was never learnt, or old vectors would move.
-    only = history.new_relations & ~choice.known if history and options.epochs is None else None
-    stored, weights = _train(
-        choice, indexed, relations, options.epochs, only, seed, device, portion(progress, 0, 0.4)
-    )
-
-    if history and stored is choice.weights and _is_small(history, graph):
-        snapshot = _refresh(history, graph, indexed, weights, device)
-    else:
-        snapshot = _fit(graph, indexed, weights, options.epochs != 0, device, portion(progress, 0.4, 1))
-    learnt_from = history.snapshot.fit.learnt_from if history else 0
-    if model is None and stored.card.space != choice.weights.card.space:
-        learnt_from = len(graph.triples)
-    snapshot = replace(
-        snapshot, fit=snapshot.fit.model_copy(update={"learnt_from": learnt_from, "seed": seed})
-    )
-    snapshot.save(folder)
+        lineage = history.lineage if history else Lineage(named_model=model is not None)
+        if options.epochs != 0 and only is None:
+            lineage = lineage.model_copy(update={"trained_on": sample(hash_facts(indexed))})
+        if history and stored is choice.weights and _is_small(history, graph):
+            snapshot = _refresh(history, graph, labelled, indexed, weights, device)
+        else:
+            fitting = portion(progress, 0.4, 1)
+            snapshot = _fit(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
+            lineage = lineage.model_copy(update={"measured_version": version})
+    replace(snapshot, fit=snapshot.fit.model_copy(update={"seed": seed})).save(folder)
     stored.save(folder / WEIGHTS)
+    lineage.save(folder)
+    trained = stored is not choice.weights
     return EmbedSummary(
         space=stored.card.space,
         dim=stored.card.dim,
         entities=len(graph.entities),
         started_from=choice.name,
-        reason=choice.reason,
-        trained=stored is not choice.weights,
+        reason=choice.reason + (_why_trained(only) if history and trained and not choice.is_behind else ""),
+        trained=trained,
         relation_coverage=choice.coverage(graph),
-        quality=_quality(snapshot.fit),
+        quality=_quality(snapshot.fit).model_copy(update={"version": lineage.measured_version}),
     )
 
 
@@ -93,6 +94,21 @@ def warm_up(device: str = "cpu") -> None:
     with tempfile.TemporaryDirectory() as folder:
         embed_graph(sample_graph(), Path(folder), options=EmbedOptions(epochs=1), device=device)
         exercise(Predictor.open(Path(folder)))
+
+
+def _rows_to_learn(choice: ModelChoice, history: History, graph: IndexedGraph) -> Bools | None:
+    """`[num_relations]`: those that have just got facts enough to be learnt. None is the whole model."""
+    if choice.is_behind:
+        return None
+    # One that had enough before and was not learnt then was left out on purpose, by `epochs=0`.
+    grown = (history.earlier_facts < _LEAST_TO_LEARN) & (np.bincount(graph.triples[:, 1]) >= _LEAST_TO_LEARN)
+    return grown & ~choice.known
+
+
+def _why_trained(only: Bools | None) -> str:
+    if only is None:
+        return " The space changed: it was trained further."
+    return " The space changed: new relations were learnt. With epochs 0 they are not, and the space stays."
 
 
 def _train(
@@ -119,7 +135,13 @@ def _train(
 
 
 def _fit(
-    graph: Graph, indexed: IndexedGraph, weights: Weights, tune: bool, device: str, progress: Progress
+    graph: Graph,
+    labelled: LabelledGraph | None,
+    indexed: IndexedGraph,
+    weights: Weights,
+    tune: bool,
+    device: str,
+    progress: Progress,
 ) -> Snapshot:
     kept, hidden = indexed.hold_out()
     index = build_index(kept, progress=portion(progress, 0, 0.2))
@@ -157,7 +179,12 @@ def _is_small(history: History, graph: Graph) -> bool:
 
 
 def _refresh(
-    history: History, graph: Graph, indexed: IndexedGraph, weights: Weights, device: str
+    history: History,
+    graph: Graph,
+    labelled: LabelledGraph | None,
+    indexed: IndexedGraph,
+    weights: Weights,
+    device: str,
 ) -> Snapshot:
     """Just the forward pass and the cheap counts."""
     earlier = history.snapshot

@@ -32,7 +32,7 @@ def adapt(
     """Train `weights`, which have the graph's relations, by the method of their preset.
 
     An epoch asks about each fact once; without `epochs`, the graph's size sets a bounded number of steps.
-    With `only`, a mask over the relations, just their rows are learnt and the space stays.
+    With `only`, a mask over the relations, just their rows are learnt.
     """
     generator = np.random.default_rng(seed)
     if weights.architecture.is_paper and only is None:
@@ -40,10 +40,7 @@ def adapt(
     else:
         trainer = Trainer(weights, device, only=only)
         steps = _meta_train_on_itself(trainer, graph, epochs, generator, progress)
-    space = {} if only is None else {"space": weights.card.space}
-    return weights.trained(
-        trainer.network.arrays(), steps=weights.card.steps + steps, validation_mrr=None, **space
-    )
+    return weights.trained(trainer.network.arrays(), steps=weights.card.steps + steps, validation_mrr=None)
 
 
 def _meta_train_on_itself(

@@ -77,7 +77,7 @@ class Weights:
         joined = self.for_relations(sorted({*self.relations, *other.relations}))
         rows = joined.arrays["roles"].reshape(len(joined.relations), -1)
         rows[joined.positions(other.relations)] = other.arrays["roles"].reshape(len(other.relations), -1)
-        return joined
+        return joined.trained(joined.arrays)
 
     def resized(self, architecture: Architecture) -> Self:
         """A start of another shape, which keeps whatever layers fit."""
@@ -88,7 +88,7 @@ class Weights:
         return start.trained(start.arrays | fitting)
 
     def trained(self, arrays: Arrays, **card: object) -> Self:
-        """The model with new values, and so a new space unless `card` names one."""
+        """The model with new values, and so a new space."""
         return replace(
             self, arrays=arrays, card=self.card.model_copy(update={"space": _space(arrays)} | card)
         )

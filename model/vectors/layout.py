@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from model.predictor.answering import Predictor
 from model.vectors.projection import project
+from model.vectors.served import ServedVectors
 
 MAPPED_ENTITIES = 2000
 
@@ -18,14 +18,14 @@ class MapLayout(NamedTuple):
     places: Floats
 
     @classmethod
-    def of(cls, predictor: Predictor) -> Self:
-        entities = np.argsort(-predictor.index.adjacency.degrees(), kind="stable")[:MAPPED_ENTITIES].copy()
-        return cls(entities, project(predictor.vectors[entities]))
+    def of(cls, vectors: ServedVectors, degrees: Ints) -> Self:
+        entities = np.argsort(-degrees, kind="stable")[:MAPPED_ENTITIES].copy()
+        return cls(entities, project(vectors.entities[entities]))
 
-    def including(self, entity: int, predictor: Predictor) -> Self:
+    def including(self, entity: int, vectors: ServedVectors) -> Self:
         """An entity that the map lacks goes where the most similar one lies."""
         if entity in self.entities:
             return self
-        nearest = predictor.similar(entity, k=1, allowed=np.sort(self.entities))[0][0]
+        nearest = vectors.similar(entity, k=1, allowed=np.sort(self.entities))[0][0]
         place = self.places[self.entities == nearest]
         return type(self)(np.append(self.entities, entity), np.vstack([self.places, place]))

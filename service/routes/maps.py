@@ -31,12 +31,12 @@ class Map(Provenance):
 async def get_map(call: Call, id: Id, query: Annotated[MapQuery, Query()]) -> Response:
     """The 2,000 best-connected entities in a plane, those with similar vectors close together."""
     view = await call.view(id, query)
-    predictor, names = view.answerer.predictor, view.answerer.graph.entities.names
+    vectors, names = view.answerer.vectors, view.answerer.graph.entities.names
 
     def answer() -> Response:
         wanted = None if query.entity is None else names.index(query.entity)
         layout = view.answerer.layout
-        entities, places = layout if wanted is None else layout.including(wanted, predictor)
+        entities, places = layout if wanted is None else layout.including(wanted, vectors)
         return json_reply(
             view.provenance | {"points": _describe(view.answerer, entities, places), "total": len(names)}
         )

@@ -37,14 +37,15 @@ async def post_vectors(
 
 
 def _export(view: OpenSnapshot, query: VectorsQuery) -> Response:
-    predictor, wanted = view.answerer.predictor, {"entities": query.entity, "relations": query.relation}
+    graph, served = view.answerer.graph.graph, view.answerer.vectors
+    wanted = {"entities": query.entity, "relations": query.relation}
     kind = query.kind or ("relations" if query.entity is None and query.relation is not None else "entities")
     other = "relations" if kind == "entities" else "entities"
     if query.format != "npz" and wanted[other] is not None:
         raise InvalidInput(f"One reply in {query.format} holds entities or relations; npz holds both.")
     tables = {
-        "entities": _choose(predictor.graph.entities, predictor.vectors, query.entity),
-        "relations": _choose(predictor.graph.relations, predictor.relation_vectors, query.relation),
+        "entities": _choose(graph.entities, served.entities, query.entity),
+        "relations": _choose(graph.relations, served.relations, query.relation),
     }
     names, vectors = tables[kind]
     limit = query.limit or (DEFAULT_PAGE if query.format == "json" and wanted[kind] is None else len(names))

@@ -52,3 +52,16 @@ def test_similar_entities_are_the_nearest_by_cosine(api, embedded, everything):
     np.testing.assert_allclose([row["similarity"] for row in similar], cosines[1:5], atol=1e-4)
     towns = api.get(f"{embedded}/similar?entity=ann5&k=2&type=Town").json()["similar"]
     assert [row["label"][:4] for row in towns] == ["Town", "Town"]
+
+
+def test_quality_says_which_version_it_measured(api, upload, run_job):
+    path = upload()
+    first = run_job(f"{path}/embed", epochs=1)["result"]
+    api.patch(path, json={"add": [["parent3", "parent_of", "cy"]]})
+    small = run_job(f"{path}/embed")["result"]
+    api.patch(path, json={"add": [[f"parent{number}", "parent_of", f"di{number}"] for number in range(30)]})
+    large = run_job(f"{path}/embed")["result"]
+
+    assert (small["version"], small["quality"]) == (2, first["quality"])
+    assert (first["quality"]["version"], large["quality"]["version"]) == (1, 3)
+    assert api.get(f"{path}/snapshots").json()["snapshots"][0]["quality"] == large["quality"]

@@ -34,6 +34,8 @@ def _make_snapshot(context: Context, previous: SnapshotRecord | None) -> Snapsho
             tenant.graphs.load(bound.folder),
             folder,
             options=options,
+            labels=tenant.graphs.load_labels(bound.labels),
+            version=bound.version,
             model=weights,
             previous=previous_folder,
             device=context.device,

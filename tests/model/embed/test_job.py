@@ -50,21 +50,53 @@ def test_a_new_relation_is_learnt_without_moving_the_others(towns, town_split, e
 
     summary, predictor, _ = embed(Graph.from_triples(town_split[0] + added), previous=towns[2])
 
-    assert (summary.space, summary.trained) == (towns[0].space, True)
     assert summary.relation_coverage == pytest.approx(1 - 20 / len(predictor.graph.triples))
     kept = predictor.graph.relations.find_all(towns[1].graph.relations.series)
-    assert np.array_equal(predictor.relation_vectors[kept], towns[1].relation_vectors)
+    before, after = (each.snapshot.tables.role_vectors.reshape(-1, 256) for each in (towns[1], predictor))
+    assert np.array_equal(after[kept], before)
 
 
-def test_an_earlier_model_is_dropped_when_it_cannot_serve(towns, town_split, embed, random_graph):
-    tiny = embed(Graph.from_triples(town_split[0][::40]), epochs=1)
-    for graph, previous, why in (
-        (random_graph(0), towns, "under half"),
-        (towns[1].graph, tiny, "learnt from only"),
-    ):
-        summary = embed(graph, previous=previous[2], epochs=1)[0]
-        assert summary.started_from == "general"
-        assert why in summary.reason
+def test_a_learnt_relation_makes_a_new_space_and_an_unlearnt_one_does_not(towns, town_split, embed):
+    added = [(f"p{number}", "born_in", f"town{number % 7}") for number in range(20)]
+    graph, earlier = Graph.from_triples(town_split[0] + added), towns[2]
+
+    learnt, unlearnt = embed(graph, previous=earlier)[0], embed(graph, previous=earlier, epochs=0)[0]
+    too_few = embed(Graph.from_triples(town_split[0] + added[:3]), previous=earlier)[0]
+
+    assert learnt.space != unlearnt.space == too_few.space == towns[0].space
+    assert "The space changed: new relations" in learnt.reason
+
+
+def test_a_graph_that_grows_in_small_steps_is_refitted_once_its_model_falls_behind(town_split, embed):
+    facts = [town_split[0][row] for row in np.random.default_rng(0).permutation(len(town_split[0]))]
+    first, _, folder = embed(Graph.from_triples(facts[:300]), dim=64, seed=3, epochs=1)
+    for size in (360, 430):
+        summary, _, folder = embed(Graph.from_triples(facts[:size]), previous=folder)
+        assert summary.space == first.space
+
+    graph = Graph.from_triples(facts[:500])
+    summary = embed(graph, previous=folder)[0]
+
+    assert summary.space == embed(graph, dim=64, seed=3)[0].space
+    assert summary.reason.startswith("The space changed. The earlier model is not kept: it has fallen behind")
+    assert embed(graph, previous=folder, epochs=0)[0].space == first.space
+
+
+def test_a_named_model_that_falls_behind_is_trained_again(towns, town_split, embed):
+    first, _, folder = embed(Graph.from_triples(town_split[0][::3]), model=towns[2] / WEIGHTS, epochs=1)
+
+    summary = embed(towns[1].graph, previous=folder)[0]
+
+    assert (summary.started_from, summary.trained) == ("previous", True)
+    assert "fallen behind" in summary.reason
+    assert summary.space != first.space
+
+
+def test_an_earlier_model_is_dropped_when_it_cannot_serve(towns, embed, random_graph):
+    summary = embed(random_graph(0), previous=towns[2], epochs=1)[0]
+
+    assert summary.started_from == "general"
+    assert "under half" in summary.reason
     assert embed(towns[1].graph, previous=towns[2], refit=True, epochs=1)[0].started_from == "general"
 
 
@@ -138,13 +170,14 @@ def test_an_earlier_model_outlasts_new_entities_but_not_new_meanings(towns, town
     relations = towns[1].graph.relations.series.to_list()
     rename = dict(zip(relations, relations[1:] + relations[:1], strict=True))
     shuffled = [(head, rename[relation], tail) for head, relation, tail in others]
+    borrowed, _, folder = embed(towns[1].graph, model=towns[2] / WEIGHTS, epochs=0)
 
-    assert embed(Graph.from_triples(others), previous=towns[2])[0].space == towns[0].space
-    assert "replaced" in embed(Graph.from_triples(shuffled), previous=towns[2])[0].reason
+    assert embed(Graph.from_triples(others), previous=folder)[0].space == borrowed.space
+    assert "replaced" in embed(Graph.from_triples(shuffled), previous=folder)[0].reason
 
 
 def test_embedding_again_moves_nothing_even_for_relations_never_learnt(towns, town_split, embed):
-    graph = Graph.from_triples([*town_split[0], ("p1", "knows", "p2"), ("p3", "knows", "p4")])
+    graph = Graph.from_triples([*town_split[0], *((f"p{n}", "knows", f"p{n + 1}") for n in range(12))])
     _, first, folder = embed(graph, model=towns[2] / WEIGHTS, epochs=0)
 
     assert np.array_equal(embed(graph, previous=folder)[1].vectors, first.vectors)

@@ -1,0 +1,58 @@
+"""The vectors that a snapshot serves, and searching them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from kgserve.arrays import Floats, Ints
+from kgserve.packing import unpack
+from model.morse.decoders import part_scores
+from model.predictor.ranking import best_rows
+from model.predictor.snapshot import Snapshot
+
+VECTORS = "vectors.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class ServedVectors:
+    """entities: `[num_entities, dim]`.
+    relations: `[num_relations, 2 * dim]`, the vector for tail questions and then the one for head questions.
+    """
+
+    entities: Floats
+    relations: Floats
+
+    @classmethod
+    def of_morse(cls, snapshot: Snapshot) -> Self:
+        tables = snapshot.tables
+        return cls(tables.vectors, tables.role_vectors.reshape(len(snapshot.graph.relations), -1))
+
+    @classmethod
+    def open(cls, folder: Path, snapshot: Snapshot) -> Self:
+        """A snapshot without a file of vectors serves MorsE's alone."""
+        if not (folder / VECTORS).exists():
+            return cls.of_morse(snapshot)
+        arrays = unpack(folder / VECTORS)[1]
+        return cls(arrays["entities"], arrays["relations"])
+
+    def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
+        """The nearest other entities, and their cosines."""
+        found, cosines = self.nearest(self.entities[entity], k=k + 1, allowed=allowed)
+        others = np.flatnonzero(found != entity)[:k]
+        return found[others], cosines[others]
+
+    def nearest(self, vector: Floats, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
+        """The entities that are nearest to `[dim]` float32, and their cosines."""
+        among = np.arange(len(self.entities), dtype=np.int32) if allowed is None else allowed.astype(np.int32)
+        products = part_scores(self.entities, among, vector[None], 0, False)[:, 1]
+        cosines = np.clip(products / (self._norms[among] * np.linalg.norm(vector).clip(min=1e-12)), -1, 1)
+        rows = best_rows(cosines, among, np.arange(len(among)), k)
+        return among[rows], cosines[rows]
+
+    @cached_property
+    def _norms(self) -> Floats:
+        norms: Floats = np.sqrt(np.einsum("ij,ij->i", self.entities, self.entities)).clip(min=1e-12)
+        return norms
