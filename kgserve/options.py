@@ -33,6 +33,7 @@ class EmbedOptions(JobOptions):
     dim: Dim | None = None
     seed: Seed | None = None
     refit: bool = Field(default=False, description="Train anew although the graph was embedded before.")
+    text: bool = Field(default=True, description="Use names, labels, descriptions and attributes as text.")
 
 
 class TrainOptions(JobOptions):

@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+import polars as pl
 
 from kgserve.arrays import Ints
 from kgserve.errors import InvalidInput, NotFound, Problem
@@ -17,6 +20,7 @@ from model.predictor.answering import Predictor
 from model.results import Links
 from model.text.lexicon import Lexicon
 from model.vectors.layout import MapLayout
+from model.vectors.served import ServedVectors
 from service.schemas.questions import PredictOptions, Question
 
 Parts = tuple[int | None, int | None, int | None]
@@ -48,6 +52,13 @@ def candidates_for(graph: LabelledGraph, question: Question, options: PredictOpt
 class Answerer:
     predictor: Predictor
     graph: LabelledGraph
+    vectors: ServedVectors
+
+    @classmethod
+    def open(cls, folder: Path, labels: pl.DataFrame | None) -> Self:
+        predictor = Predictor.open(folder)
+        graph = LabelledGraph.align(predictor.graph, labels)
+        return cls(predictor, graph, ServedVectors.open(folder, predictor.snapshot))
 
     @property
     def nbytes(self) -> int:
@@ -60,7 +71,7 @@ class Answerer:
 
     @cached_property
     def layout(self) -> MapLayout:
-        return MapLayout.of(self.predictor)
+        return MapLayout.of(self.vectors, self.predictor.index.adjacency.degrees())
 
     def predict(self, question: Question, options: PredictOptions) -> list[Row]:
         return self._predict(
@@ -94,7 +105,7 @@ class Answerer:
 
     def similar(self, entity: str, *, k: int, allowed: Ints | None) -> list[Row]:
         entities = self.graph.entities
-        indexes, cosines = self.predictor.similar(entities.names.index(entity), k=k, allowed=allowed)
+        indexes, cosines = self.vectors.similar(entities.names.index(entity), k=k, allowed=allowed)
         found = zip(entities.names.take(indexes), entities.take(indexes), cosines.tolist(), strict=True)
         return [{"entity": name, "label": label, "similarity": cosine} for name, label, cosine in found]
 

@@ -10,11 +10,9 @@ from typing import Any
 from prometheus_client import Gauge
 
 from kgserve.errors import Conflict, NotFound, Unavailable
-from kgserve.labels import LabelledGraph
 from kgserve.store import Tenant
 from kgserve.store.graphs import find_snapshot, provenance
 from kgserve.store.records import GraphRecord, SnapshotRecord
-from model.predictor.answering import Predictor
 from service.answers import Answerer
 from service.catalog import Catalog
 
@@ -123,5 +121,4 @@ class SnapshotCache:
 
 def _open(tenant: Tenant, record: GraphRecord, snapshot: SnapshotRecord) -> Answerer:
     with tenant.blobs.fetch(snapshot.folder) as folder:
-        predictor = Predictor.open(folder)
-    return Answerer(predictor, LabelledGraph.align(predictor.graph, tenant.graphs.load_labels(record.labels)))
+        return Answerer.open(folder, tenant.graphs.load_labels(record.labels))

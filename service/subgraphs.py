@@ -103,7 +103,7 @@ def retrieve(answerer: Answerer, request: SubgraphRequest) -> SubgraphBatch:
         "edge_type": kinds,
     }
     if request.vectors:
-        vectors = answerer.predictor.vectors
+        vectors = answerer.vectors.entities
         check_size(
             len(entities) * vectors.shape[1],
             LIMITS.max_numbers_in_all,

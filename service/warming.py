@@ -5,6 +5,7 @@ from model.predictor.answering import Predictor
 from model.predictor.sample import sample_snapshot
 from model.retrieval.multihop import RolePath, answer_query
 from model.vectors.projection import project
+from model.vectors.served import ServedVectors
 from service.answers import Answerer
 from service.schemas.retrieval import SubgraphItem, SubgraphRequest
 from service.subgraphs import retrieve
@@ -12,7 +13,9 @@ from service.subgraphs import retrieve
 
 def warm_up_features() -> None:
     predictor = Predictor(sample_snapshot())
-    answerer = Answerer(predictor, LabelledGraph.align(predictor.graph, None))
+    vectors = ServedVectors.of_morse(predictor.snapshot)
+    answerer = Answerer(predictor, LabelledGraph.align(predictor.graph, None), vectors)
     retrieve(answerer, SubgraphRequest(items=[SubgraphItem(question_text="e0 e2")]))
     answer_query(predictor, [RolePath(0, [0, 2])], k=10)
-    project(predictor.vectors)
+    project(vectors.entities)
+    vectors.similar(0, k=1)

@@ -38,7 +38,7 @@ def embed(file: Path, output: Path, embedding: EmbedArguments, reading: Reading,
             with tempfile.TemporaryDirectory(dir=staged.parent) as folder:
                 summary = _embed(file, graph, Path(folder), embedding, progress)
                 progress(f"writing {output.name}", 1)
-                write_pieces(staged, _vectors(Predictor.open(Path(folder)), format_of(output), summary))
+                write_pieces(staged, _vectors(Answerer.open(Path(folder), None), format_of(output), summary))
     counts = {"triples": len(graph.triples), "relations": len(graph.relations)}
     return {"output": str(output), **counts, **summary.model_dump(mode="json")}
 
@@ -55,7 +55,7 @@ def predict(
     locate(graph.graph, query)
     candidates_for(graph, query, query)
     with _snapshot(file, graph.graph, embedding, progress) as folder:
-        return Answerer(Predictor.open(folder), graph).predict(query, query)
+        return Answerer.open(folder, table).predict(query, query)
 
 
 def evaluate(
@@ -117,9 +117,10 @@ def _embed(
     )
 
 
-def _vectors(predictor: Predictor, format: str, summary: EmbedSummary) -> Iterable[bytes]:
-    graph, about = predictor.graph, {"space": summary.space, "dim": summary.dim}
-    tables = (graph.entities.series, predictor.vectors, graph.relations.series, predictor.relation_vectors)
+def _vectors(answerer: Answerer, format: str, summary: EmbedSummary) -> Iterable[bytes]:
+    graph, served = answerer.graph.graph, answerer.vectors
+    about = {"space": summary.space, "dim": summary.dim}
+    tables = (graph.entities.series, served.entities, graph.relations.series, served.relations)
     if format != "json":
         return write_vectors(*tables, format, {name: str(value) for name, value in about.items()})
     named = dict(zip(("entities", "vectors", "relations", "relation_vectors"), tables, strict=True))

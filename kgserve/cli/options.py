@@ -73,6 +73,10 @@ class EmbedArguments(_Computing):
     model: _Model = None
     epochs: Annotated[int | None, _ModelOption(help="Passes of training on this graph; 0 is none.")] = None
     dim: _Dim = None
+    text: Annotated[
+        bool | None,
+        _ModelOption(metavar="", help="Read names, labels and descriptions.", show_default="text"),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,9 +29,11 @@ class Starter:
         dim: int | None = None,
         seed: int | None = None,
         refit: bool | None = None,
+        text: bool | None = None,
     ) -> Started[Embedding]:
         """Embed the graph's present version. With a model, `epochs=0` is the forward pass alone."""
-        body = encode({"model": model, "epochs": epochs, "dim": dim, "seed": seed, "refit": refit})
+        options = {"model": model, "epochs": epochs, "dim": dim, "seed": seed, "refit": refit, "text": text}
+        body = encode(options)
         return self._start(route("/kg/{}/embed", id), Embedding.model_validate, content=body)
 
     def train(

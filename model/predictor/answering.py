@@ -13,11 +13,10 @@ from kgserve.arrays import Floats, Ints
 from kgserve.options import Method
 from kgserve.pacing import checkpoint
 from model.graph.adjacency import as_questions
-from model.morse.decoders import part_scores
 from model.predictor.calibration import Calibration
 from model.predictor.explain import explain_links
 from model.predictor.questions import group_questions
-from model.predictor.ranking import best_rows, ranked
+from model.predictor.ranking import ranked
 from model.predictor.sample import sample_snapshot
 from model.predictor.scorers import EvidenceScorer, Scorer, VectorScorer, VectorTables, score_given
 from model.predictor.snapshot import Snapshot
@@ -50,11 +49,6 @@ class Predictor:
     @cached_property
     def nbytes(self) -> int:
         return self.snapshot.nbytes
-
-    @property
-    def relation_vectors(self) -> Floats:
-        """`[num_relations, 2 * dim]`: the vector for tail questions, then the one for head questions."""
-        return self.snapshot.tables.role_vectors.reshape(len(self.graph.relations), -1)
 
     def predict(
         self,
@@ -103,19 +97,6 @@ class Predictor:
         return (
             [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
         )
-
-    def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
-        """The nearest other entities by cosine, and their cosines."""
-        others = np.arange(len(self.vectors), dtype=np.int32) if allowed is None else allowed.astype(np.int32)
-        products = part_scores(self.vectors, others, self.vectors[entity : entity + 1], 0, False)[:, 1]
-        cosines = np.clip(products / (self._norms[others] * self._norms[entity]), -1, 1)
-        rows = best_rows(cosines, others, np.flatnonzero(others != entity), k)
-        return others[rows], cosines[rows]
-
-    @cached_property
-    def _norms(self) -> Floats:
-        norms: Floats = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors)).clip(min=1e-12)
-        return norms
 
     def _ask(self, questions: Ints, method: Method, probability_of: _Probability) -> Links:
         """`questions`: `[n, 3]` anchors, roles and answers. Those with one anchor and role are scored together."""
@@ -177,4 +158,3 @@ def exercise(predictor: Predictor) -> None:
         predictor.predict(0, 0, None, k=len(predictor.vectors), method=method, include_known=True)
         predictor.predict(0, None, 1, k=1, method=method)
     predictor.explain(predictor.graph.triples[:1])
-    predictor.similar(0, k=1)

@@ -36,6 +36,8 @@ def transfer(context: Context) -> dict[str, Any]:
             done.graph,
             folder,
             options=EmbedOptions(seed=job.options["seed"]),
+            labels=done.labels,
+            version=1,
             model=weights,
             device=context.device,
             progress=portion(context.progress, _TRANSFER_SHARE, 1),

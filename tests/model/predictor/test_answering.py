@@ -161,14 +161,6 @@ def test_the_best_explanation_is_the_true_rule_with_its_true_counts(towns, town_
     assert evidence.confidence == pytest.approx(evidence.support / len(implied))
 
 
-def test_similar_is_by_cosine(towns):
-    unit = towns[1].vectors / np.linalg.norm(towns[1].vectors, axis=1, keepdims=True)
-    entities, cosines = towns[1].similar(3, k=5)
-
-    assert entities.tolist() == np.argsort(-unit @ unit[3])[1:6].tolist()
-    np.testing.assert_allclose(cosines, unit[entities] @ unit[3], atol=1e-5)
-
-
 def test_completion_finds_the_missing_links(towns, town_split):
     survey = complete(towns[1], k=50)
 
