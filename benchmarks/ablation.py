@@ -18,8 +18,8 @@ from model.predictor.questions import hidden_questions
 from model.predictor.ranker.examples import Examples
 from model.predictor.ranker.network import rank
 from model.predictor.ranker.training import train_ranker
-from model.predictor.scorers import ScoredCandidates, describe
-from model.predictor.signals.evidence import COLUMNS
+from model.predictor.scorers import ScoredCandidates
+from model.predictor.signals.catalogue import COLUMNS, describe
 
 EPOCHS = 2
 
@@ -39,9 +39,8 @@ def shortlist_mrrs(graph, hidden, rankers):
         scorer = result.predictor.scorers["best"]
 
         def ranks(question):
-            entities, features, stated, count = describe(
-                scorer.index, scorer.vectors, question.anchor, question.role
-            )
+            shortlist, features = describe(scorer.index, scorer.vectors, question.anchor, question.role)
+            entities, stated, count = shortlist.entities, shortlist.stated > 0, shortlist.length
             scores = (rank(ranker, features, question.role, count) for ranker in rankers)
             return [
                 shortlist_ranks(scorer, question, ScoredCandidates(entities, s, stated, s, count))

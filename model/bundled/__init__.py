@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from kgserve.packing import unpack
 from model.predictor.ranker.network import Ranker
 
 FOLDER = Path(__file__).parent
@@ -16,4 +15,4 @@ def bundled_models() -> dict[str, Path]:
 
 
 def bundled_ranker() -> Ranker:
-    return Ranker(**unpack(RANKER)[1])
+    return Ranker.load(RANKER)

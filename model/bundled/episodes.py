@@ -16,7 +16,7 @@ from model.predictor.counts.index import build_index
 from model.predictor.questions import hidden_questions, with_blanks
 from model.predictor.ranker.examples import Examples, make_examples
 from model.predictor.ranker.network import Ranker
-from model.predictor.scorers import VectorTables
+from model.predictor.vector_tables import VectorTables
 
 _FACTS = 600
 _LEAST_TRIPLES = 60

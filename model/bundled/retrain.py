@@ -89,7 +89,7 @@ def train_bundled_ranker(sources: dict[str, Graph], keep: Path | None) -> None:
         "licence": f"Trained on {_ALL}.",
         "command": f"{_COMMAND} ranker",
     }
-    save_packed(RANKER, card, ranker._asdict())
+    ranker.save(RANKER, card)
 
 
 def main() -> None:

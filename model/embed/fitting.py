@@ -18,7 +18,8 @@ from model.predictor.ranker.examples import make_examples
 from model.predictor.ranker.network import Ranker
 from model.predictor.ranker.training import train_ranker
 from model.predictor.ranking import best_rows
-from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer, VectorTables
+from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer
+from model.predictor.vector_tables import VectorTables
 from model.results import Evaluation
 
 # In hidden facts. Fewer than the first say little about quality, and tuning on fewer than the second harms.

@@ -24,8 +24,8 @@ from model.predictor.answering import Predictor, exercise
 from model.predictor.counts.index import build_index
 from model.predictor.counts.rules import most_starts
 from model.predictor.sample import sample_graph
-from model.predictor.scorers import VectorTables
 from model.predictor.snapshot import WEIGHTS, Fit, Snapshot, Tables
+from model.predictor.vector_tables import VectorTables
 from model.results import EmbedSummary, Metrics, Quality
 
 # Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.

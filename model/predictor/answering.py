@@ -18,8 +18,9 @@ from model.predictor.explain import explain_links
 from model.predictor.questions import group_questions
 from model.predictor.ranking import ranked
 from model.predictor.sample import sample_snapshot
-from model.predictor.scorers import EvidenceScorer, Scorer, VectorScorer, VectorTables, score_given
+from model.predictor.scorers import EvidenceScorer, Scorer, VectorScorer, score_given
 from model.predictor.snapshot import Snapshot
+from model.predictor.vector_tables import VectorTables
 from model.results import Evidence, Links
 
 # Each relation between two entities is two questions, so only the most plausible ones are scored at first.

@@ -7,10 +7,9 @@ from kgserve.pacing import checkpoint
 from model.graph.adjacency import answers_of
 from model.jit.compiling import kernel
 from model.predictor.counts.index import Index
-from model.predictor.counts.rules import SUPPORT
 from model.predictor.counts.walks import LONGEST_RULE, walk
-from model.predictor.signals.candidates import new_candidates
-from model.predictor.signals.firing import BODY_PAIRS, OWN_PAIRS, fire_rules, rule_weight
+from model.predictor.shortlist.candidates import new_candidates
+from model.predictor.shortlist.firing import fire_rules, rule_weight
 from model.results import Evidence
 
 _MOST_PATHS = 3
@@ -56,7 +55,7 @@ def _best_paths(index: Index, anchor: int, role: int, answer: int) -> tuple[Ints
     weights, ends = np.zeros(len(paths.key)), np.zeros(len(paths.key), np.int64)
     for body in range(1, len(paths.key)):
         for end in range(paths.end_start[body], paths.end_start[body + 1]):
-            if paths.end_node[end] == answer and fired[body, OWN_PAIRS]:
+            if paths.end_node[end] == answer and fired[body].own_pairs:
                 ends[body], weights[body] = end, rule_weight(fired, body, stated) + 1e-12 / paths.hops[body]
     nodes, roles = (
         np.zeros((_MOST_PATHS, LONGEST_RULE + 1), np.int32),
@@ -72,10 +71,10 @@ def _best_paths(index: Index, anchor: int, role: int, answer: int) -> tuple[Ints
                 paths.last_role[paths.path_body[path]],
             )
             path = paths.path_parent[path]
-        own = stated * fired[body, OWN_PAIRS]
+        own = stated * fired[body].own_pairs
         records[count, 0], records[count, 1] = (
-            max(fired[body, SUPPORT] - own, 0),
-            fired[body, BODY_PAIRS] - own,
+            max(fired[body].support - own, 0),
+            fired[body].pairs - own,
         )
         count += 1
     return nodes[:count], roles[:count], records[:count]

@@ -4,7 +4,8 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from kgserve.pacing import checkpoint
-from model.predictor.scorers import NOBODY, ScoredCandidates, Scorer
+from model.predictor.scorers import ScoredCandidates, Scorer
+from model.predictor.signals.catalogue import NOBODY
 
 # Candidates scored for a filtered question, and for a long list. Neither may depend on how many are asked for.
 _FILTERED, DEEPEST = 256, 4096

@@ -15,7 +15,9 @@ from kgserve.packing import Arrays, save_packed, unpack
 from model.morse.architecture import Architecture
 from model.predictor.calibration import Calibration
 from model.predictor.counts.index import Index
+from model.predictor.migration import migrate
 from model.predictor.ranker.network import Ranker
+from model.predictor.signals.catalogue import FEATURE_NAMES
 from model.results import Evaluation
 
 WEIGHTS = "model.safetensors"
@@ -50,7 +52,10 @@ class Tables(NamedTuple):
 
 
 class _SnapshotHeader(BaseModel):
-    format: Literal[1]
+    """`features`: the names of the ranker's inputs, in order."""
+
+    format: Literal[2]
+    features: tuple[str, ...]
     architecture: Architecture
     fit: Fit
 
@@ -64,14 +69,18 @@ class Snapshot:
 
     def save(self, folder: Path) -> None:
         self.graph.save(folder)
-        header = _SnapshotHeader(format=1, architecture=self.architecture, fit=self.fit)
+        header = _SnapshotHeader(
+            format=2, features=FEATURE_NAMES, architecture=self.architecture, fit=self.fit
+        )
         save_packed(folder / _TABLES, header.model_dump(mode="json"), dict(_flatten(self.tables)))
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        fields, arrays = unpack(folder / _TABLES)
+        fields, arrays = migrate(*unpack(folder / _TABLES))
         header = _SnapshotHeader.model_validate(fields)
-        return cls(Graph.load(folder), header.architecture, _unflatten(Tables, arrays), header.fit)
+        tables = _unflatten(Tables, arrays)
+        tables = tables._replace(ranker=tables.ranker.from_features(header.features))
+        return cls(Graph.load(folder), header.architecture, tables, header.fit)
 
     @property
     def nbytes(self) -> int:

@@ -10,7 +10,7 @@ from model.graph.adjacency import Adjacency, answers_of, are_stated
 from model.graph.indexed import IndexedGraph
 from model.predictor.counts.profiles import Profiles, build_profiles, expected_missing, role_view
 from model.predictor.counts.rules import Rules, count_rules
-from model.predictor.signals.analogies import Traits, build_traits
+from model.predictor.counts.traits import Traits, build_traits
 
 _BUDGETS = (8_000, 50_000)
 

@@ -11,15 +11,15 @@ from model.jit.threads import map_in_threads
 from model.predictor.counts.index import Index
 from model.predictor.questions import HiddenQuestion
 from model.predictor.ranker.network import CONTEXT, Ranker, rank
-from model.predictor.scorers import VectorTables, describe
-from model.predictor.signals.evidence import NUM_FEATURES
+from model.predictor.signals.catalogue import FEATURE_NAMES, describe
+from model.predictor.vector_tables import VectorTables
 
 ROWS = 48
 _MOST_ANSWERS, _SAMPLED = 8, 12
 
 
 class Examples(NamedTuple):
-    """features: `[n, ROWS, NUM_FEATURES]` in half precision, starting with the shortlist's first rows.
+    """features: `[n, ROWS, num_features]` in half precision, starting with the shortlist's first rows.
     right, wrong: `[n, ROWS]` how many hidden answers, or other candidates, a row stands for.
     weight: `[n]` the share of the question's hidden answers that were drawn; 0 for a blank one.
     role, log_bias: `[n]`, as in `HiddenQuestion`.
@@ -47,7 +47,7 @@ def make_examples(
     `spared`: for an anchor and role, candidates to leave out, as neither right nor wrong.
     """
     examples = Examples(
-        np.zeros((len(questions), ROWS, NUM_FEATURES), np.float16),
+        np.zeros((len(questions), ROWS, len(FEATURE_NAMES)), np.float16),
         np.zeros((len(questions), ROWS), np.float32),
         np.zeros((len(questions), ROWS), np.float32),
         np.array([question.draws / max(len(question.answers), 1) for question in questions], np.float32),
@@ -57,7 +57,8 @@ def make_examples(
 
     def fill(position: int) -> None:
         question = questions[position]
-        entities, features, _, _ = describe(index, vectors, question.anchor, question.role)
+        shortlist, features = describe(index, vectors, question.anchor, question.role)
+        entities = shortlist.entities
         if spared and (question.anchor, question.role) in spared:
             left = ~np.isin(entities, spared[question.anchor, question.role])
             entities, features = entities[left], features[left]

@@ -1,13 +1,18 @@
-"""The ranker's forward pass, without torch. `ranker_training.RankerNetwork` is the same network."""
+"""The ranker's forward pass, without torch. `training.RankerNetwork` is the same network."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from kgserve.arrays import Floats
+from kgserve.errors import Conflict
+from kgserve.packing import save_packed, unpack
 from model.jit.compiling import kernel
 from model.jit.dense import add_product, empty_matrix
 from model.jit.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store, total
+from model.predictor.signals.catalogue import FEATURE_NAMES
 
 # The most promising candidates, to which each candidate is compared.
 CONTEXT = 16
@@ -16,7 +21,8 @@ CONTEXT = 16
 class Ranker(NamedTuple):
     """A two-layer perceptron. Its score is the log-odds that a link is a hidden fact.
 
-    first: `[num_features, width]`. first_bias: `[1, width]`, or `[num_roles, width]` once tuned to a graph.
+    first: `[num_features, width]`, a row for each of `FEATURE_NAMES`.
+    first_bias: `[1, width]`, or `[num_roles, width]` once tuned to a graph.
     second, context: `[width, second_width]`. second_bias, last: `[1, second_width]`.
     """
 
@@ -27,10 +33,29 @@ class Ranker(NamedTuple):
     second_bias: Floats
     last: Floats
 
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        card, arrays = unpack(path)
+        return cls(**arrays).from_features(card["features"])
+
+    def save(self, path: Path, card: Mapping[str, Any]) -> None:
+        save_packed(path, {**card, "features": FEATURE_NAMES}, self._asdict())
+
+    def from_features(self, names: Sequence[str]) -> Self:
+        """For a stored ranker whose rows are for `names`. A feature that it never saw gets no weight."""
+        if lost := sorted(set(names) - set(FEATURE_NAMES)):
+            raise Conflict(f"The ranker needs signals that this release lacks, such as {lost[0]!r}.")
+        first = empty_matrix(len(FEATURE_NAMES), self.first.shape[1])
+        first[:] = 0
+        first[[FEATURE_NAMES.index(name) for name in names]] = self.first
+        return self._replace(first=first)
+
 
 @kernel
 def rank(ranker: Ranker, features: Floats, role: int, shortlisted: int) -> Floats:
     """`[rows]` scores. A row's score depends on no row but itself and the first `CONTEXT` of the shortlist."""
+    if features.shape[1] != len(ranker.first):  # the products below check no bounds
+        raise ValueError("The ranker is for other features.")
     row = role if len(ranker.first_bias) > 1 else 0
     hidden = _layer(features, ranker.first, ranker.first_bias[row : row + 1], 0.0)
     best = np.zeros((1, hidden.shape[1]), np.float32)

@@ -9,7 +9,7 @@ from kgserve.progress import Progress, silent
 from model.learning.optimiser import AdamW, falling_rate
 from model.predictor.ranker.examples import Examples
 from model.predictor.ranker.network import CONTEXT, Ranker
-from model.predictor.signals.evidence import NUM_FEATURES, VECTOR_COLUMN
+from model.predictor.signals.catalogue import COLUMNS, FEATURE_NAMES
 
 _WIDTH, _SECOND_WIDTH = 64, 64
 _BATCH = 64
@@ -24,7 +24,7 @@ class RankerNetwork(nn.Module):
     deviation: Tensor
 
     def __init__(self, ranker: Ranker | None, sample: Tensor, *, num_roles: int = 0, seed: int = 0) -> None:
-        """`sample`: `[n, NUM_FEATURES]`. With `num_roles`, each role gets a bias of its own."""
+        """`sample`: `[n, num_features]`. With `num_roles`, each role gets a bias of its own."""
         super().__init__()
         self.register_buffer("mean", sample.mean(0))
         self.register_buffer("deviation", sample.std(0).clamp(min=0.5))
@@ -38,7 +38,7 @@ class RankerNetwork(nn.Module):
         self.role_bias = nn.Parameter(torch.zeros(num_roles, first.shape[1]))
 
     def forward(self, features: Tensor, role: Tensor, present: Tensor) -> Tensor:
-        """features: `[batch, rows, NUM_FEATURES]`. role: `[batch]`. present: `[batch, rows]`. Gives `[batch, rows]`."""
+        """features: `[batch, rows, num_features]`. role: `[batch]`. present: `[batch, rows]`. Gives `[batch, rows]`."""
         first, bias = self._folded()
         if len(self.role_bias):
             bias = (bias + embedding(role, self.role_bias))[:, None]
@@ -90,7 +90,7 @@ def train_ranker(
             torch.from_numpy(part[rows]).to(device) for part in examples
         )
         features = features.float()
-        features[: int(_WITHOUT_VECTORS * len(rows)), :, VECTOR_COLUMN:] = 0  # as for a stated link
+        features[: int(_WITHOUT_VECTORS * len(rows)), :, COLUMNS["vectors"]] = 0  # as for a stated link
         loss = _loss(network(features, role, right + wrong > 0), right, wrong, weight, log_bias)
         loss.backward()
         nn.utils.clip_grad_norm_(shared, 1.0, foreach=True)
@@ -113,6 +113,6 @@ def _loss(scores: Tensor, right: Tensor, wrong: Tensor, weight: Tensor, log_bias
 
 def _untrained(seed: int) -> Ranker:
     generator = np.random.default_rng(seed)
-    shapes = [(NUM_FEATURES, _WIDTH), (1, _WIDTH), (_WIDTH, _SECOND_WIDTH), (_WIDTH, _SECOND_WIDTH)]
+    shapes = [(len(FEATURE_NAMES), _WIDTH), (1, _WIDTH), (_WIDTH, _SECOND_WIDTH), (_WIDTH, _SECOND_WIDTH)]
     shapes += [(1, _SECOND_WIDTH)] * 2
     return Ranker._make(generator.normal(0, 0.06, shape).astype(np.float32) for shape in shapes)

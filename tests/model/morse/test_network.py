@@ -10,7 +10,7 @@ from model.morse.messages import Messages
 from model.morse.network import MorsE, compute_vectors
 from model.morse.trainer import self_adversarial_loss
 from model.morse.weights import Weights
-from model.predictor.scorers import VectorTables
+from model.predictor.vector_tables import VectorTables
 
 
 def random_weights(architecture, graph):

@@ -12,13 +12,13 @@ from model.predictor.ranker.examples import make_examples
 from model.predictor.ranker.network import rank
 from model.predictor.ranker.training import RankerNetwork, train_ranker
 from model.predictor.scorers import EvidenceScorer
-from model.predictor.signals.evidence import NUM_FEATURES
+from model.predictor.signals.catalogue import FEATURE_NAMES
 
 
 @pytest.mark.parametrize("rows", [1, 5, 50])
 def test_the_gateway_ranks_as_training_does(rows):
-    features = torch.rand(1, rows, NUM_FEATURES, generator=torch.Generator().manual_seed(rows)) * 4
-    network = RankerNetwork(bundled_ranker(), torch.rand(9, NUM_FEATURES), num_roles=3)
+    features = torch.rand(1, rows, len(FEATURE_NAMES), generator=torch.Generator().manual_seed(rows)) * 4
+    network = RankerNetwork(bundled_ranker(), torch.rand(9, len(FEATURE_NAMES)), num_roles=3)
     network.role_bias.data[2] = 0.3
 
     expected = network(features, torch.tensor([2]), torch.ones(1, rows, dtype=torch.bool))[0].detach()

@@ -1,0 +1,1 @@
+"""Finding a question's likeliest answers quickly, for the ranker to look at closely."""
