@@ -5,6 +5,7 @@ KgserveError
 ├── NotFound
 ├── Gone
 ├── Conflict
+├── Damaged
 ├── PreconditionFailed
 ├── TooLarge
 ├── Unauthorized
@@ -39,6 +40,12 @@ class Gone(KgserveError):
 
 class Conflict(KgserveError):
     code = "conflict"
+
+
+class Damaged(KgserveError):
+    """A stored file is not what was written."""
+
+    code = "damaged"
 
 
 class PreconditionFailed(KgserveError):

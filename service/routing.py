@@ -10,11 +10,13 @@ import orjson
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
+from python_multipart.multipart import parse_options_header
 
 from kgserve.errors import Forbidden, TooLarge
 from kgserve.files import MEDIA_TYPES
 from kgserve.pacing import checkpoint
 from kgserve.store import Tenant
+from kgserve.store.integrity import checksum
 from kgserve.store.ledger import WRITE_MARK
 from service.gateway import TICKET, Gateway
 from service.schemas.common import SnapshotChoice
@@ -46,8 +48,8 @@ class Call(Request):
 
     def begin(self, *, writes: bool) -> None:
         """From here on, the work of a request that only asks is paced, and stops when its caller leaves."""
-        seconds = self.gateway.settings.max_answer_seconds
-        TICKET.set(None if writes else Ticket(self.tenant.name, self.receive, seconds))
+        caller, seconds = self.scope.get("caller"), self.gateway.settings.max_answer_seconds
+        TICKET.set(Ticket(caller.tenant, self.receive, seconds) if caller and not writes else None)
 
     async def answer_each(self, fields: Mapping[str, Any], results: Iterator[Any]) -> Response:
         """A batch's reply: `fields`, and `results` as they are computed. A long one is streamed, and never held."""
@@ -88,7 +90,7 @@ class Call(Request):
             return
         request = key, self.method, self.scope["path"], self.scope["query_string"]
         digest = self._digest = hashlib.sha256(ascii(request).encode())
-        token = WRITE_MARK.set(lambda: digest.hexdigest()[:24])
+        token = WRITE_MARK.set(lambda: f"{digest.hexdigest()[:24]}.{checksum(key.encode())}")
         try:
             yield
         finally:
@@ -99,13 +101,19 @@ class Call(Request):
         refusal = TooLarge(f"The body is too large: the limit is {limit:,} bytes ({self.size_limit}).")
         if int(self.headers.get("content-length", 0)) > limit:
             raise refusal
-        received = 0
+        # A form's boundary is drawn anew for a repeat, so it is left out of the digest, even where chunks split it.
+        boundary = parse_options_header(self.headers.get("content-type"))[1].get(b"boundary", b"")
+        received, held = 0, b""
         async for chunk in super().stream():
             received += len(chunk)
             if received > limit:
                 raise refusal
             if self._digest:
-                self._digest.update(chunk)
+                held = (held + chunk).replace(boundary, b"") if boundary else chunk
+                # The last chunk is empty.
+                settled = max(0, len(held) - len(boundary)) if chunk else len(held)
+                self._digest.update(held[:settled])
+                held = held[settled:]
             yield chunk
 
     async def json(self) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from prometheus_client import Gauge
 
-from kgserve.errors import Conflict, NotFound, Unavailable
+from kgserve.errors import Conflict, Damaged, NotFound, Unavailable
 from kgserve.store import Tenant
 from kgserve.store.graphs import find_snapshot, provenance
 from kgserve.store.records import GraphRecord, SnapshotRecord
@@ -60,8 +60,8 @@ class SnapshotCache:
     ) -> OpenSnapshot:
         try:
             return await self._get(tenant, id, snapshot, space)
-        except (Conflict, NotFound):
-            # What is missing may have been published by another process a moment ago.
+        except (Conflict, Damaged, NotFound):
+            # What is missing or damaged may have been replaced by another process a moment ago.
             self._catalog.forget(tenant, id)
             return await self._get(tenant, id, snapshot, space)
 
@@ -103,7 +103,7 @@ class SnapshotCache:
             with suppress(Unavailable):
                 try:
                     keep = frozenset((await self._catalog.get(tenant, id)).folder_keys())
-                except NotFound:
+                except (Damaged, NotFound):
                     keep = frozenset()
                 self.close(tenant, id, keep=keep)
 
@@ -120,5 +120,5 @@ class SnapshotCache:
 
 
 def _open(tenant: Tenant, record: GraphRecord, snapshot: SnapshotRecord) -> Answerer:
-    with tenant.blobs.fetch(snapshot.folder) as folder:
+    with tenant.blobs.fetch(snapshot.folder) as folder, snapshot.folder.opening():
         return Answerer.open(folder, tenant.graphs.load_labels(record.labels))

@@ -1,20 +1,19 @@
 """The store, a folder or an S3 bucket, which holds everything that cannot be rebuilt."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from obstore.exceptions import BaseError
-from obstore.store import S3Store
 
 from kgserve.errors import InvalidInput, Unavailable
 from kgserve.ids import from_segments
 from kgserve.logs import log
 from kgserve.settings import Limits
 from kgserve.store.blobs import Blobs
+from kgserve.store.bucket import BucketBlobs
 from kgserve.store.disk import DiskBlobs
 from kgserve.store.records import JobRecord
 from kgserve.store.tenant import ORPHAN_AGE, Tenant
@@ -37,7 +36,7 @@ class Store:
 
     def sweep(self, limits: Limits, now: datetime) -> None:
         for tenant in self.tenants():
-            # Whole tenants are passed over, as a manifest that cannot be read may name any of their files.
+            # Whole tenants are passed over, as a manifest of a newer format may name any of their files.
             with _passing_over(tenant):
                 tenant.sweep(limits, now)
         self.blobs.tidy(now - ORPHAN_AGE)
@@ -53,28 +52,16 @@ class Store:
 
 @contextmanager
 def _passing_over(tenant: Tenant, job: str | None = None) -> Iterator[None]:
-    """One manifest that is damaged, or of a newer format, must not stop the upkeep of all the rest."""
+    """One manifest of a newer format must not stop the upkeep of all the rest."""
     try:
         yield
-    except (Unavailable, ValueError) as error:
+    except Unavailable as error:
         log("upkeep passed over", level=logging.WARNING, cause=str(error), tenant=tenant.name, job=job)
 
 
 def _open_blobs(location: str) -> Blobs:
     if location.startswith("s3://"):
-        return Blobs(
-            S3Store.from_url(
-                location,
-                client_options={
-                    # The default limit covers a whole transfer, which a large snapshot would exceed.
-                    "timeout": timedelta(hours=1),
-                    "read_timeout": timedelta(seconds=30),
-                    # Passing any client option hides this variable from the library.
-                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() == "true",
-                },
-                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
-            )
-        )
+        return BucketBlobs(location)
     if "://" in location:
         raise InvalidInput(f"The store is a folder or s3://BUCKET/PREFIX, not {location!r}.")
     return DiskBlobs(Path(location).expanduser())

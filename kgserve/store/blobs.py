@@ -2,23 +2,24 @@
 
 import logging
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from obstore import exceptions
 
-from kgserve.errors import NotFound, Unavailable
+from kgserve.errors import Unavailable
 from kgserve.logs import log
+from kgserve.store.format_1 import check_structure
+from kgserve.store.integrity import damaged, file_checksum
 from kgserve.store.records import Folder
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
     from obstore.store import ObjectStore
-
-REMOVED = "The data was deleted while it was being read."
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def store_errors() -> Iterator[None]:
         raise Unavailable(f"The store cannot be used: {reason}.") from error
 
 
-class Blobs:
+class Blobs(ABC):
     """Each write is atomic, and durable when it returns."""
 
     def __init__(self, objects: "ObjectStore", scratch_root: Path | None = None) -> None:
@@ -44,17 +45,12 @@ class Blobs:
             return bytes(self._objects.get(key).bytes())
         return None
 
-    def write(self, key: str, data: bytes) -> None:
-        with store_errors():
-            self._objects.put(key, data)
+    @abstractmethod
+    def write(self, key: str, data: bytes) -> None: ...
 
+    @abstractmethod
     def create(self, key: str, data: bytes) -> bool:
         """Write unless the key is taken; say whether it now holds `data`."""
-        with store_errors(), suppress(exceptions.AlreadyExistsError):
-            self._objects.put(key, data, mode="create")
-            return True
-        # A request that was sent twice, because its reply was lost, collides with itself.
-        return self.read(key) == data
 
     def remove(self, key: str) -> None:
         with store_errors(), suppress(FileNotFoundError):
@@ -80,6 +76,13 @@ class Blobs:
         with store_errors():
             return list(self._objects.list(prefix).collect())
 
+    def sizes(self, prefix: str, part: str) -> Iterator[tuple[str, str, int]]:
+        """The folder, name and bytes of each file `<prefix>/<folder>/<part>/<name>`."""
+        for blob in self.walk(prefix):
+            match blob["path"].removeprefix(f"{prefix}/").split("/"):
+                case [folder, found, name] if found == part:
+                    yield folder, name, blob["size"]
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty local folder that is removed afterwards."""
@@ -89,30 +92,35 @@ class Blobs:
     def keep(self, local: Path, key: str) -> Folder:
         """Store the files of a scratch folder, which must not be used again."""
         with store_errors():
-            folder = Folder(key=key, files=tuple(sorted(path.name for path in local.iterdir())))
+            paths = sorted(path for path in local.rglob("*") if path.is_file())
+            checksums = {path.relative_to(local).as_posix(): file_checksum(path) for path in paths}
+            folder = Folder(key=key, files=tuple(checksums), checksums=checksums)
             self._upload(local, folder)
         return folder
 
-    def _upload(self, local: Path, folder: Folder) -> None:
-        for name in folder.files:
-            self._objects.put(f"{folder.key}/{name}", local / name)
-
     @contextmanager
     def fetch(self, folder: Folder) -> Iterator[Path]:
-        """A stored folder as local files, to read only. What is opened or mapped outlives the block."""
-        with self.scratch() as local:
+        """A stored folder as checked local files, to read only. What is opened or mapped outlives the block."""
+        with self._local(folder) as local:
+            if not folder.checksums:
+                check_structure(folder, local)
             for name in folder.files:
-                try:
-                    chunks = self._objects.get(f"{folder.key}/{name}")
-                except FileNotFoundError:
-                    raise NotFound(REMOVED) from None
-                with (local / name).open("wb") as file:
-                    file.writelines(chunks)
+                if name in folder.checksums and file_checksum(local / name) != folder.checksums[name]:
+                    raise damaged(f"{folder.key}/{name}")
             yield local
+
+    @abstractmethod
+    def _upload(self, local: Path, folder: Folder) -> None: ...
+
+    @abstractmethod
+    def _local(self, folder: Folder) -> AbstractContextManager[Path]: ...
+
+    def probe(self) -> None:  # noqa: B027 (a folder needs none)
+        """Raise `InvalidInput` if two writers could both create one key."""
 
     def make_room(self) -> bool:
         """Free enough space on a full disk to record a deletion; say whether there was any to free."""
         return False
 
-    def tidy(self, before: datetime) -> None:
+    def tidy(self, before: datetime) -> None:  # noqa: B027 (a bucket has nothing to clear)
         """Clear what dead processes left on the store's disk."""

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from obstore.store import LocalStore
 
-from kgserve.errors import NotFound, Unavailable
-from kgserve.store.blobs import REMOVED, Blobs, store_errors
+from kgserve.errors import Unavailable
+from kgserve.store.blobs import Blobs, store_errors
+from kgserve.store.integrity import missing
 from kgserve.store.records import Folder
 
 _RESERVE_BYTES = 64 * 1024
@@ -40,21 +41,30 @@ class DiskBlobs(Blobs):
     def remove_tree(self, prefix: str) -> None:
         shutil.rmtree(self.root / prefix, ignore_errors=True)
 
+    def sizes(self, prefix: str, part: str) -> Iterator[tuple[str, str, int]]:
+        for folder in self.folders(prefix):
+            # A sweep may remove a file or its folder at any moment.
+            with store_errors(), suppress(FileNotFoundError, NotADirectoryError):
+                for entry in list(os.scandir(f"{self.root}/{prefix}/{folder}/{part}")):
+                    with suppress(FileNotFoundError):
+                        yield folder, entry.name, entry.stat().st_size
+
     def _upload(self, local: Path, folder: Folder) -> None:
-        for path in (*local.iterdir(), local):
+        for path in (*local.rglob("*"), local):
             _sync(path)
         local.chmod(self._scratch.stat().st_mode)
         self._place(folder.key, local.rename)
 
     @contextmanager
-    def fetch(self, folder: Folder) -> Iterator[Path]:
+    def _local(self, folder: Folder) -> Iterator[Path]:
         local = self.root / folder.key
         try:
             yield local
         except Exception:
-            if all((local / name).exists() for name in folder.files):
-                raise
-            raise NotFound(REMOVED) from None
+            for name in folder.files:
+                if not (local / name).exists():
+                    raise missing(f"{folder.key}/{name}") from None
+            raise
 
     def make_room(self) -> bool:
         with store_errors(), suppress(FileNotFoundError):

@@ -6,11 +6,13 @@ ends a job once. `work/<id>/` holds attempts, the checkpoint and the verdict; `l
 """
 
 import hashlib
+from contextlib import suppress
 from datetime import datetime
 
-from kgserve.errors import Conflict, InvalidInput, NotFound
+from kgserve.errors import Conflict, Damaged, InvalidInput, NotFound, Problem
 from kgserve.ids import from_segments, new_id, to_segment
 from kgserve.store.blobs import Blobs
+from kgserve.store.integrity import seal, unseal
 from kgserve.store.records import JobRecord, KeyedRequest, Outcome, decode, encode
 
 _PUBLISH = b"publish"
@@ -23,16 +25,26 @@ class Stopped(Conflict):
 class Jobs:
     def __init__(self, blobs: Blobs, tenant: str) -> None:
         self._blobs = blobs
+        self._tenant = tenant
         self._prefix = f"{to_segment(tenant)}/jobs"
 
     def add(self, job: JobRecord) -> None:
         self._blobs.create(self._key("open", job.id), encode(job))
 
     def find(self, id: str) -> JobRecord | None:
-        # In this order, since a job may end between the two reads.
-        waiting = self._blobs.read(self._key("open", id))
-        manifest = self._blobs.read(self._key("ended", id)) or waiting
-        return JobRecord.model_validate(decode(manifest)) if manifest else None
+        """A job whose record is damaged counts as failed."""
+        try:
+            return self._read(id)
+        except Damaged as error:
+            lost = Outcome(status="failed", error=Problem.of(error))
+            return JobRecord(
+                id=id, tenant=self._tenant, kind="unknown", lane="short", options={}, graphs=(), outcome=lost
+            )
+
+    def check(self, id: str) -> None:
+        """Raise if the job's record or results are damaged."""
+        for read in (self._read, self.links, self.vectors):
+            read(id)
 
     def get(self, id: str) -> JobRecord:
         job = self.find(id)
@@ -63,22 +75,25 @@ class Jobs:
         self._blobs.remove(f"{self._key('work', id)}/attempts/{attempt}")
 
     def checkpoint(self, id: str) -> bytes | None:
-        return self._blobs.read(f"{self._key('work', id)}/checkpoint")
+        """None also for a damaged one, since the job can do without it."""
+        with suppress(Damaged):
+            return self._read_sealed(f"{self._key('work', id)}/checkpoint")
+        return None
 
     def save_checkpoint(self, id: str, state: bytes) -> None:
-        self._blobs.write(f"{self._key('work', id)}/checkpoint", state)
+        self._blobs.write(f"{self._key('work', id)}/checkpoint", seal(state))
 
     def links(self, id: str) -> bytes | None:
-        return self._blobs.read(self._key("links", id))
+        return self._read_sealed(self._key("links", id))
 
     def save_links(self, id: str, lines: bytes) -> None:
-        self._blobs.write(self._key("links", id), lines)
+        self._blobs.write(self._key("links", id), seal(lines))
 
     def vectors(self, id: str) -> bytes | None:
-        return self._blobs.read(self._key("vectors", id))
+        return self._read_sealed(self._key("vectors", id))
 
     def save_vectors(self, id: str, npz: bytes) -> None:
-        self._blobs.write(self._key("vectors", id), npz)
+        self._blobs.write(self._key("vectors", id), seal(npz))
 
     def commit(self, id: str) -> None:
         """Win the right to publish a job's results, after which it cannot be stopped, or raise `Stopped`."""
@@ -93,7 +108,8 @@ class Jobs:
         """Record the outcome if it is the first, and return the job as it has ended."""
         # Whoever stopped the job knows why, but may not have got this far.
         if (verdict := self._blobs.read(self._verdict_key(job.id))) and verdict != _PUBLISH:
-            outcome = Outcome.model_validate(decode(verdict))
+            with suppress(Damaged):
+                outcome = decode(self._verdict_key(job.id), verdict, Outcome) or outcome
         ended = job.changed(outcome=outcome)
         if not self._blobs.create(self._key("ended", job.id), encode(ended)):
             ended = self.get(job.id)
@@ -109,9 +125,8 @@ class Jobs:
         key = self._key("keys", hashlib.sha256(idempotency_key.encode()).hexdigest())
         self._blobs.create(key, encode(KeyedRequest(fingerprint=fingerprint, id=new_id())))
         manifest = self._blobs.read(key)
-        if manifest is None:
+        if manifest is None or (first := decode(key, manifest, KeyedRequest)) is None:
             return self.id_for_key(idempotency_key, fingerprint)
-        first = KeyedRequest.model_validate(decode(manifest))
         if first.fingerprint != fingerprint:
             raise InvalidInput(f"The Idempotency-Key {idempotency_key!r} was used for a different request.")
         return first.id
@@ -125,6 +140,18 @@ class Jobs:
             for name, written in self._blobs.files(f"{self._prefix}/{part}").items():
                 if written < before:
                     self._blobs.remove(f"{self._prefix}/{part}/{name}")
+
+    def _read(self, id: str) -> JobRecord | None:
+        # In this order, since a job may end between the two reads.
+        manifests = [(key, self._blobs.read(key)) for key in (self._key("open", id), self._key("ended", id))]
+        for key, manifest in reversed(manifests):
+            if manifest is not None:
+                return decode(key, manifest, JobRecord)
+        return None
+
+    def _read_sealed(self, key: str) -> bytes | None:
+        stored = self._blobs.read(key)
+        return stored and unseal(key, stored)
 
     def _decide(self, id: str, verdict: bytes) -> bytes | None:
         """The first verdict on a job: to publish, or the outcome to stop with."""

@@ -1,23 +1,29 @@
 """Change without overwriting: the state of a graph or model as a numbered series of create-only manifests."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
-from kgserve.errors import KgserveError, NotFound, PreconditionFailed, Unavailable
+from kgserve.errors import Damaged, InvalidInput, KgserveError, NotFound, PreconditionFailed, Unavailable
 from kgserve.ids import from_segments, new_id, to_segment
 from kgserve.store.blobs import Blobs
+from kgserve.store.integrity import checksum, damaged
 from kgserve.store.records import Folder, Resource, decode, encode
 
 R = TypeVar("R", bound=Resource)
 
 WRITE_MARK: ContextVar[Callable[[], str] | None] = ContextVar("write_mark", default=None)
-"""Gives the mark of the request in hand, if it may be sent again. Its change is committed once."""
+"""Gives `<request>.<key>`, as digests, if the request in hand may be sent again. Its change is committed once."""
 
 _KEPT_MARKS = 64
+_ENTRY = re.compile(r"[0-9]{12}\.json")
+# A deletion is shorter than this, and any state is longer.
+_DELETION_BYTES = 160
 
 
 class Ledgers(Generic[R]):
@@ -26,6 +32,9 @@ class Ledgers(Generic[R]):
     `<id>/log/<n>.json` is the whole state after the n-th change, or empty after a deletion. Of two writers
     that try to create the same number one loses and starts again, which puts all changes in one order.
     `<id>/data/<unique>/` holds the files that the states refer to.
+
+    If the newest entry is damaged, reads and changes fail. With `salvage` they take the last readable state
+    instead, which suits only what replaces or deletes the resource.
     """
 
     noun: ClassVar[str]
@@ -35,8 +44,8 @@ class Ledgers(Generic[R]):
         self._blobs = blobs
         self._prefix = f"{to_segment(tenant)}/{self.noun}s"
 
-    def find(self, id: str) -> R | None:
-        return self._latest(id)[1]
+    def find(self, id: str, *, salvage: bool = False) -> R | None:
+        return self._latest(id, salvage)[1]
 
     def get(self, id: str) -> R:
         return self.require(id, self.find(id))
@@ -55,14 +64,38 @@ class Ledgers(Generic[R]):
         """Every id that has a ledger; the last entry of some is a deletion."""
         return from_segments(self._blobs.folders(self._prefix))
 
-    def all(self) -> list[R]:
-        with ThreadPoolExecutor(8) as pool:
-            return [record for record in pool.map(self.find, self.ids()) if record]
+    def live_ids(self) -> list[str]:
+        """Those that are not deleted. The size of the last entry tells, so hardly any has to be read."""
+        entries = sorted(
+            entry for entry in self._blobs.sizes(self._prefix, "log") if _ENTRY.fullmatch(entry[1])
+        )
+        last_bytes = {folder: size for folder, _, size in entries}
+        ids = from_segments(list(last_bytes))
+        return [id for id in ids if last_bytes[to_segment(id)] > _DELETION_BYTES or self._read_or_blame(id)]
 
-    def update(self, id: str, change: Callable[[R | None], R]) -> R:
+    def page(self, rows: slice) -> tuple[list[R], dict[str, str], int]:
+        """The states of some of the live ids, the faults of those that have none, and how many ids there are."""
+        ids = self.live_ids()
+        with ThreadPoolExecutor(8) as pool:
+            found = dict(zip(ids[rows], pool.map(self._read_or_blame, ids[rows]), strict=True))
+        faults = {id: fault for id, fault in found.items() if isinstance(fault, str)}
+        return (
+            [record for record in found.values() if record and not isinstance(record, str)],
+            faults,
+            len(ids),
+        )
+
+    def all(self) -> list[R]:
+        """To learn what is in use, and therefore salvaged where need be."""
+        with ThreadPoolExecutor(8) as pool:
+            return [
+                record for record in pool.map(lambda id: self.find(id, salvage=True), self.ids()) if record
+            ]
+
+    def update(self, id: str, change: Callable[[R | None], R], *, salvage: bool = False) -> R:
         """Commit `change` of the current state. It is called again whenever another writer came first."""
         while True:
-            number, current = self._latest(id)
+            number, current = self._latest(id, salvage)
             if current and _is_repeat(current):
                 return current
             record = change(current)
@@ -71,27 +104,45 @@ class Ledgers(Generic[R]):
             if record is current or self._append(id, number + 1, record):
                 return record
 
-    def delete(self, id: str, check: Callable[[R], None]) -> R:
-        """Remove the resource and all of its files, unless `check` raises."""
+    def note_write(self, base: R) -> bool:
+        """Commit the mark of a write that changed nothing, lest its repeat should. False if `base` is outdated."""
+
+        def unchanged(current: R | None) -> R:
+            record = self.require(base.id, current)
+            return record.changed() if record.etag == base.etag else record
+
+        return WRITE_MARK.get() is None or _is_repeat(self.update(base.id, unchanged))
+
+    def delete(self, id: str, check: Callable[[R], None]) -> R | None:
+        """Remove the resource and all of its files, unless `check` raises. None if no state of it can be read."""
+        keys: set[str] = set()
         while True:
-            number, current = self._latest(id)
-            record = self.require(id, current)
-            check(record)
+            try:
+                number, record = self._latest(id)
+                self.require(id, record)
+            except Damaged:
+                # The entry cannot say which files are its own.
+                (number, record), keys = self._latest(id, salvage=True), self._stored_keys(id)
+            if record:
+                check(record)
             try:
                 if self._append(id, number + 1, None):
                     break
             except Unavailable:
                 if not self._blobs.make_room():
                     raise
-        for key in self._folder_keys(id, [earlier for earlier in self._numbers(id) if earlier <= number]):
+        keys |= self._folder_keys(id, [earlier for earlier in self._numbers(id) if earlier <= number])
+        for key in keys:
             self._blobs.remove_tree(key)
         return record
 
-    def update_with(self, id: str, local: Path, change: Callable[[R | None, Folder], R]) -> R:
+    def update_with(
+        self, id: str, local: Path, change: Callable[[R | None, Folder], R], *, salvage: bool = False
+    ) -> R:
         """Store the files of a scratch folder, then `update`. They go if the change leaves them out."""
         folder = self._blobs.keep(local, f"{self._root(id)}/data/{new_id()}")
         try:
-            record = self.update(id, lambda current: change(current, folder))
+            record = self.update(id, lambda current: change(current, folder), salvage=salvage)
         except KgserveError as error:
             if not isinstance(error, Unavailable):
                 self._blobs.remove_tree(folder.key)
@@ -104,6 +155,9 @@ class Ledgers(Generic[R]):
         self, id: str, *, in_use: set[str], replaced_before: datetime, orphaned_before: datetime
     ) -> None:
         """Remove old states and their files, and files that no state ever came to refer to."""
+        # Until a damaged one is replaced, any of the files may be needed.
+        if isinstance(self._read_or_blame(id), str):
+            return
         written = self._numbers(id)
         numbers = list(written)
         settled = max((number for number in numbers if written[number] < replaced_before), default=0)
@@ -112,11 +166,10 @@ class Ledgers(Generic[R]):
             dropped.append(settled)
         needed = in_use | self._folder_keys(id, numbers[len(dropped) :])
         # Read once more, in case another sweep has removed those states meanwhile.
-        if current := self.find(id):
+        if current := self.find(id, salvage=True):
             needed |= current.folder_keys()
         retired = self._folder_keys(id, dropped)
-        data = f"{self._root(id)}/data"
-        for key in {f"{data}/{name}" for name in self._blobs.folders(data)} - needed:
+        for key in self._stored_keys(id) - needed:
             if key in retired or all(time < orphaned_before for time in self._blobs.files(key).values()):
                 self._blobs.remove_tree(key)
         # A state stays while a job holds its files, so that a later sweep knows them as retired.
@@ -133,24 +186,58 @@ class Ledgers(Generic[R]):
             raise Unavailable(f"The change to {self.noun} {id!r} could not be confirmed. Try again.")
         return True
 
-    def _latest(self, id: str) -> tuple[int, R | None]:
+    def _latest(self, id: str, salvage: bool = False) -> tuple[int, R | None]:
+        vanished = 0
         while number := max(self._numbers(id), default=0):
-            if manifest := self._blobs.read(self._key(id, number)):
-                return number, self._parse(manifest)
+            key = self._key(id, number)
+            try:
+                if (manifest := self._blobs.read(key)) is not None:
+                    return number, decode(key, manifest, self.record_type)
+                # A sweep may have removed it since the listing, but then it is not listed again.
+                if number == vanished:
+                    raise damaged(key, "it is listed, but cannot be opened")
+            except Damaged:
+                if not salvage:
+                    raise
+                return number, self._salvaged(id, number)
+            vanished = number
         return 0, None
 
-    def _parse(self, manifest: bytes) -> R | None:
-        state = decode(manifest)
-        return None if state is None else self.record_type.model_validate(state)
+    def _salvaged(self, id: str, newest: int) -> R | None:
+        """The last readable state, set apart from the lost ones: no ETag, version or snapshot id comes again."""
+        for number in reversed(self._numbers(id)):
+            with suppress(Damaged):
+                if number < newest and (manifest := self._blobs.read(self._key(id, number))) is not None:
+                    if not (record := decode(self._key(id, number), manifest, self.record_type)):
+                        break
+                    uid = checksum(f"{record.uid}/{newest}".encode())
+                    return record.changed(uid=uid, version=record.version + newest - number, writes=())
+        return None
+
+    def _read_or_blame(self, id: str) -> R | str | None:
+        try:
+            return self.find(id)
+        except Damaged as error:
+            return str(error)
 
     def _folder_keys(self, id: str, numbers: list[int]) -> set[str]:
-        manifests = (self._blobs.read(self._key(id, number)) for number in numbers)
-        records = (self._parse(manifest) for manifest in manifests if manifest)
-        return {key for record in records if record for key in record.folder_keys()}
+        """The files of a damaged entry are left to be swept as orphans."""
+        keys: set[str] = set()
+        for key in (self._key(id, number) for number in numbers):
+            with suppress(Damaged):
+                if (manifest := self._blobs.read(key)) and (
+                    record := decode(key, manifest, self.record_type)
+                ):
+                    keys |= record.folder_keys()
+        return keys
+
+    def _stored_keys(self, id: str) -> set[str]:
+        data = f"{self._root(id)}/data"
+        return {f"{data}/{name}" for name in self._blobs.folders(data)}
 
     def _numbers(self, id: str) -> dict[int, datetime]:
         files = self._blobs.files(f"{self._root(id)}/log")
-        return {int(name[:12]): time for name, time in files.items() if name[:12].isdecimal()}
+        return {int(name[:12]): time for name, time in files.items() if _ENTRY.fullmatch(name)}
 
     def _key(self, id: str, number: int) -> str:
         return f"{self._root(id)}/log/{number:012}.json"
@@ -179,4 +266,12 @@ def check_match(record: Resource | None, if_match: str | None, *, only_new: bool
 
 def _is_repeat(record: Resource | None) -> bool:
     mark = WRITE_MARK.get()
-    return bool(mark and record and mark() in record.writes)
+    if not (mark and record):
+        return False
+    request, _, key = mark().partition(".")
+    # A mark of format 1 is the request's part alone.
+    if any(earlier.startswith(request) for earlier in record.writes):
+        return True
+    if any(earlier.endswith(f".{key}") for earlier in record.writes):
+        raise InvalidInput(f"The Idempotency-Key was used for a different write to {record.id!r}.")
+    return False

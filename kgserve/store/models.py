@@ -32,7 +32,7 @@ class Models(Ledgers[ModelRecord]):
             new = ModelRecord(id=id, folder=folder, card=card)
             return new if current is None else new.changed(uid=current.uid, version=current.version + 1)
 
-        return self._store(id, weights, change)
+        return self._store(id, weights, change, salvage=True)
 
     def add(self, id: str, weights: Path, card: dict[str, Any], *, job: str, automatic: bool) -> ModelRecord:
         """Publish what a job has trained, once however often the job runs."""
@@ -42,14 +42,19 @@ class Models(Ledgers[ModelRecord]):
                 raise taken(id)
             return current or ModelRecord(id=id, folder=folder, card=card, job=job, automatic=automatic)
 
-        return self._store(id, weights, change)
+        return self._store(id, weights, change, salvage=False)
 
     def _store(
-        self, id: str, weights: Path, change: Callable[[ModelRecord | None, Folder], ModelRecord]
+        self,
+        id: str,
+        weights: Path,
+        change: Callable[[ModelRecord | None, Folder], ModelRecord],
+        *,
+        salvage: bool,
     ) -> ModelRecord:
         with self._blobs.scratch() as local:
             shutil.copyfile(weights, local / _WEIGHTS)
-            return self.update_with(id, local, change)
+            return self.update_with(id, local, change, salvage=salvage)
 
 
 def taken(id: str) -> Conflict:

@@ -36,9 +36,10 @@ class Tenant:
                 "Delete a graph or a model; replaced versions count until they are swept."
             )
 
-    def delete_graph(self, id: str, *, if_match: str | None) -> GraphRecord:
+    def delete_graph(self, id: str, *, if_match: str | None) -> GraphRecord | None:
         graph = self.graphs.delete(id, lambda graph: check_match(graph, if_match))
-        self._delete_unused(map(self.models.find, {snapshot.model for snapshot in graph.snapshots}))
+        models = {snapshot.model for snapshot in graph.snapshots} if graph else set()
+        self._delete_unused(self.models.find(model, salvage=True) for model in models)
         return graph
 
     def check_unused(self, model: ModelRecord) -> None:

@@ -44,9 +44,11 @@ async def train_model(call: Call, request: TrainRequest, submitter: Submit) -> R
 
 @routes.get("/models")
 async def list_models(call: Call, page: Annotated[Listing, Query()]) -> ModelList:
-    stored = await call.gateway.run_bulk(call.tenant, call.tenant.models.all)
-    models = [*_bundled().values(), *(Model(**record.describe()) for record in stored)]
-    return ModelList(models=models[page.rows], total=len(models))
+    bundled = list(_bundled().values())
+    rows = slice(*(max(0, row - len(bundled)) for row in (page.rows.start, page.rows.stop)))
+    stored, damaged, total = await call.gateway.run_bulk(call.tenant, call.tenant.models.page, rows)
+    models = [*bundled[page.rows], *(Model(**record.describe()) for record in stored)]
+    return ModelList(models=models, total=len(bundled) + total, damaged=damaged)
 
 
 @routes.get("/models/{id}")

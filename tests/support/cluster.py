@@ -85,6 +85,11 @@ class Cluster:
         with self._jobs_waiting():
             self.redis.flush()
 
+    def evict_streams(self, draw):
+        """As Redis may when it is short of memory. The library's notes of the jobs in them stay."""
+        with self._jobs_waiting():
+            self.redis.evict_streams()
+
     def freeze_redis(self, draw):
         """For less than a worker's lease, or for more."""
         self.redis.signal(signal.SIGSTOP)
@@ -108,6 +113,8 @@ class Cluster:
         """More jobs than workers, so that the queue has some to lose however fast the workers are."""
         for worker in self.workers:
             worker.signal(signal.SIGSTOP)
+        # Until their last reads have timed out, Redis would still hand them jobs.
+        time.sleep(0.3)
         for _ in range(len(self.workers) + 1):
             job = self.clients[0].post("/kg/steady/anomalies?wait=0", json={"k": 1}).raise_for_status().json()
             self.jobs[job["id"]] = "/kg/steady"
@@ -130,6 +137,7 @@ FAULTS = [
     Cluster.stop_worker,
     Cluster.fill_disk,
     Cluster.stop_gateway,
+    Cluster.evict_streams,
 ]
 
 

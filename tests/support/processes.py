@@ -44,6 +44,18 @@ def environment(**settings):
     }
 
 
+def s3_credentials(endpoint):
+    """With these, the S3 client looks nowhere but at a server on loopback."""
+    return {
+        "AWS_ENDPOINT": endpoint,
+        "AWS_ALLOW_HTTP": "true",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_REGION": "us-east-1",
+        "NO_PROXY": "127.0.0.1",
+    }
+
+
 def families(count=30, seed=0):
     """A graph with rules to find: children live with a parent, and a parent's parent is a grandparent."""
     towns, triples = random.Random(seed), []
@@ -156,19 +168,25 @@ class Redis(Process):
 
     password = "loopback-only"
 
-    def __init__(self, log):
+    def __init__(self, log, *more):
         port = free_port()
         self.url = f"redis://:{self.password}@127.0.0.1:{port}/0"
         options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--requirepass", self.password]
-        super().__init__(["redis-server", *options], log)
+        super().__init__(["redis-server", *options, *more], log)
 
     def start(self):
         super().start()
         eventually(lambda: self.check_alive() or self._answers())
 
-    def flush(self):
+    def send(self, *command):
         with redis.Redis.from_url(self.url) as client:
-            client.flushall()
+            return client.execute_command(*command)
+
+    def flush(self):
+        self.send("FLUSHALL")
+
+    def evict_streams(self):
+        assert self.send("DEL", "kgserve:short:stream", "kgserve:long:stream")
 
     def _answers(self):
         with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:

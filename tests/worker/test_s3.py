@@ -9,7 +9,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from tests.support.clients import finish
-from tests.support.processes import Kgserve, Redis, Server, as_tsv, free_port
+from tests.support.processes import Kgserve, Redis, Server, as_tsv, free_port, s3_credentials
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +22,6 @@ def bucket():
     server.stop()
 
 
-def credentials(endpoint):
-    return {
-        "AWS_ENDPOINT": endpoint,
-        "AWS_ALLOW_HTTP": "true",
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_REGION": "us-east-1",
-        "NO_PROXY": "127.0.0.1",
-    }
-
-
 @pytest.fixture(scope="module")
 def api(needs_redis, bucket, tmp_path_factory):
     with ExitStack() as stack:
@@ -41,7 +30,7 @@ def api(needs_redis, bucket, tmp_path_factory):
             "data": "s3://bucket/kg",
             "long_job_seconds": 1,
             "cache_bytes": 1,
-            **credentials(bucket),
+            **s3_credentials(bucket),
         }
         gateway = stack.enter_context(Server(tmp_path_factory.mktemp("gateway") / "log", **settings))
         worker = stack.enter_context(Kgserve("worker", tmp_path_factory.mktemp("worker") / "log", **settings))
@@ -100,7 +89,7 @@ def test_a_job_past_its_deadline_fails(api, family_facts):
 
 def test_a_gateway_without_its_bucket_is_alive_but_not_ready(bucket, redis, tmp_path):
     with (
-        Server(tmp_path / "log", redis=redis.url, data="s3://absent", **credentials(bucket)) as gateway,
+        Server(tmp_path / "log", redis=redis.url, data="s3://absent", **s3_credentials(bucket)) as gateway,
         gateway.wait_until_ready().client() as api,
     ):
         assert [api.get(path).status_code for path in ("/health", "/ready", "/kg/g")] == [200, 503, 503]

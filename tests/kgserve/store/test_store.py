@@ -4,12 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from kgserve.errors import NotFound, Problem, Unavailable
+from kgserve.errors import Damaged, NotFound, Problem, Unavailable
 from kgserve.graph import Graph
 from kgserve.settings import Limits
 from kgserve.store import Store
 from kgserve.store.jobs import Stopped
 from kgserve.store.records import JobRecord, Outcome, now
+from tests.support.damage import HARMS, flip
 
 
 @pytest.fixture
@@ -135,15 +136,14 @@ def test_a_newer_format_is_refused(tenant, tmp_path):
         tenant.graphs.get("g")
 
 
-@pytest.mark.parametrize("damaged", ["{", '{"format": 99}'])
-def test_an_unreadable_manifest_stops_nobody_elses_upkeep(store, tenant, tmp_path, damaged):
+def test_a_manifest_of_a_newer_format_stops_nobody_elses_upkeep(store, tenant, tmp_path):
     other = store.tenant("other")
     for owner in (tenant, other):
         put(owner, "b")
         put(owner, "c")
     add_job(tenant, "bad")
     good = add_job(tenant, "good")
-    (tmp_path / "!acme/jobs/open/bad").write_text(damaged)
+    (tmp_path / "!acme/jobs/open/bad").write_text('{"format": 99}')
     assert store.open_jobs() == [good]
     store.sweep(Limits(), now() + timedelta(hours=1))
     assert [len(list(tmp_path.glob(f"{name}/graphs/g/data/*"))) for name in ("!acme", "other")] == [2, 1]
@@ -160,3 +160,61 @@ def test_a_stop_that_broke_off_halfway_still_gives_its_cause(tenant, monkeypatch
     with pytest.raises(Stopped):
         tenant.jobs.commit(job.id)
     assert tenant.jobs.end(job, Outcome(status="cancelled")).outcome == late
+
+
+def test_a_page_reads_only_its_own_graphs(tenant, monkeypatch):
+    for id in "abcde":
+        tenant.graphs.put(id, Graph.from_triples([("a", "r", "b")]), {}, lambda current: None)
+    tenant.delete_graph("a", if_match=None)
+    read, keys = tenant.blobs.read, []
+    monkeypatch.setattr(tenant.blobs, "read", lambda key: keys.append(key) or read(key))
+    records, _, total = tenant.graphs.page(slice(1, 2))
+    assert ([record.id for record in records], total) == (["c"], 4)
+    assert [key.split("/")[2] for key in keys] == ["a", "c"]
+
+
+def test_a_stray_file_in_a_log_is_passed_over(tenant, tmp_path):
+    put(tenant)
+    (tmp_path / "!acme/graphs/g/log/000000000009 (copy).json").touch()
+    assert tenant.graphs.get("g").version == 1
+
+
+def test_every_file_of_a_folder_is_checked(tenant, tmp_path):
+    with tenant.blobs.scratch() as local:
+        (local / "inner").mkdir()
+        (local / "inner/anything").write_text("text")
+        folder = tenant.blobs.keep(local, "folder")
+    flip(tmp_path / "folder/inner/anything")
+    with pytest.raises(Damaged, match="folder/inner/anything"), tenant.blobs.fetch(folder):
+        pass
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_damaged_graph_keeps_its_files_and_the_others_are_swept(store, tenant, tmp_path, harm):
+    for id in "gghh":
+        tenant.graphs.put(id, Graph.from_triples([("a", "r", "b")]), {}, lambda current: None)
+    harm(max(tmp_path.glob("*/graphs/g/log/*")))
+    sweep(store, days=2)
+    assert [len(list(tmp_path.glob(f"*/graphs/{id}/data/*"))) for id in "gh"] == [2, 1]
+    put(tenant)
+    sweep(store, days=2)
+    assert len(list(tmp_path.glob("*/graphs/g/*/*"))) == 2
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_job_whose_record_is_damaged_has_failed(tenant, tmp_path, harm):
+    good, _ = (add_job(tenant, id) for id in ("good", "bad"))
+    harm(tmp_path / "!acme/jobs/open/bad")
+    assert tenant.jobs.unfinished() == [good]
+    assert "jobs/open/bad" in tenant.jobs.get("bad").outcome.error.message
+
+
+def test_damaged_results_are_named_and_a_damaged_checkpoint_is_dropped(tenant, tmp_path):
+    tenant.jobs.save_links("j", bytes(100))
+    tenant.jobs.save_checkpoint("j", bytes(100))
+    assert tenant.jobs.links("j") == tenant.jobs.checkpoint("j") == bytes(100)
+    for key in ("links/j", "work/j/checkpoint"):
+        flip(tmp_path / "!acme/jobs" / key)
+    assert tenant.jobs.checkpoint("j") is None
+    with pytest.raises(Damaged, match="links/j"):
+        tenant.jobs.links("j")
