@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from docket import Docket, Worker
 from pydantic import BaseModel, SecretStr
-from redis.exceptions import RedisError
+from redis.exceptions import ClusterCrossSlotError, ClusterDownError, RedisError
 
 from kgserve.errors import InvalidInput, Unavailable
 from kgserve.store.records import LANES, JobRecord, Lane
@@ -28,6 +28,19 @@ _LEASE = timedelta(seconds=10)
 _PROGRESS_SECONDS = 5
 TIMEOUT_SECONDS = 3
 _ENDED = "kgserve:ended"
+# KEYS: the stream, then the library's note of each job. ARGV: those jobs. One step, so that no offer comes between.
+_FORGET_LOST = """
+local offered = {}
+for _, message in ipairs(redis.call('XRANGE', KEYS[1], '-', '+')) do
+    for at = 1, #message[2], 2 do
+        if message[2][at] == 'key' then offered[message[2][at + 1]] = true end
+    end
+end
+for at, job in ipairs(ARGV) do
+    if not offered[job] then redis.call('DEL', KEYS[at + 1]) end
+end
+"""
+_CLUSTER = "Redis is in cluster mode, which kgserve does not support. Use a single server, or Sentinel."
 
 
 class JobProgress(BaseModel):
@@ -47,6 +60,7 @@ class Queue:
         # The connection pool raises at 100 instead of waiting.
         self._connections = asyncio.Semaphore(32)
         self._stack = AsyncExitStack()
+        self._is_cluster = None if self._shared else False
 
     async def __aenter__(self) -> Self:
         async def job(lane: Lane, tenant: str, job_id: str) -> None:
@@ -66,6 +80,16 @@ class Queue:
     async def __aexit__(self, *exception: object) -> None:
         await self._stack.aclose()
 
+    async def probe(self) -> None:
+        """Raise `InvalidInput` if Redis is of a kind that would accept jobs and never run them."""
+        try:
+            async with self.redis():
+                pass
+        except Unavailable:
+            if self._is_cluster:
+                raise InvalidInput(_CLUSTER) from None
+            raise
+
     async def add(self, job: JobRecord) -> None:
         """Enqueue a job, unless it is queued or running already."""
         async with self.redis() as redis:
@@ -75,7 +99,9 @@ class Queue:
         """Enqueue those of all unfinished jobs that are missing, and use the workers that have joined."""
         for lane in LANES:
             async with self.redis() as redis:
-                await self._offer(redis, lane, [job for job in jobs if job.lane == lane])
+                own = [job for job in jobs if job.lane == lane]
+                await self._forget_lost(redis, lane, own)
+                await self._offer(redis, lane, own)
 
     async def withdraw(self, job: JobRecord) -> None:
         """Take a job off the queue, and cancel the handler that runs it."""
@@ -97,10 +123,13 @@ class Queue:
         ) as worker:
             await worker.run_forever()
 
-    async def depths(self) -> dict[Lane, int]:
-        """How many jobs are queued or running in each lane."""
+    async def depths(self, tenant: str | None = None) -> dict[Lane, int]:
+        """How many jobs are queued or running in each lane: all, or one tenant's."""
         async with self.redis() as redis:
-            return {lane: await redis.llen(_jobs_key(lane)) for lane in LANES}
+            if tenant is None:
+                return {lane: await redis.llen(_jobs_key(lane)) for lane in LANES}
+            listed = {lane: await _listed(redis, lane) for lane in LANES}
+        return {lane: sum(entry.startswith(f"{tenant}/") for entry in listed[lane]) for lane in LANES}
 
     async def devices(self) -> list[str]:
         """The device of each live worker."""
@@ -144,6 +173,13 @@ class Queue:
             if not self._watchers[job_id]:
                 del self._watchers[job_id]
 
+    async def _forget_lost(self, redis: Any, lane: Lane, jobs: list[JobRecord]) -> None:
+        """Redis may evict the stream of offers alone. The library would then refuse each as a repeat, for ever."""
+        docket = self.dockets[lane]
+        if self._shared and jobs:
+            runs = {job.id.encode(): docket.runs_key(job.id) for job in jobs}
+            await redis.eval(_FORGET_LOST, 1 + len(runs), docket.stream_key, *runs.values(), *runs)
+
     async def _make_way(self, lane: Lane, tenant: str, job_id: str) -> None:
         async with self.redis() as redis:
             await redis.lrem(_jobs_key(lane), 0, f"{tenant}/{job_id}")
@@ -151,7 +187,7 @@ class Queue:
 
     async def _offer(self, redis: Any, lane: Lane, jobs: list[JobRecord], only: str | None = None) -> None:
         """List `jobs`, and offer the first of each tenant's, or of one's. Offering a job twice does nothing."""
-        listed = dict.fromkeys(entry.decode() for entry in await redis.lrange(_jobs_key(lane), 0, -1))
+        listed = await _listed(redis, lane)
         if new := [entry for job in jobs if (entry := f"{job.tenant}/{job.id}") not in listed]:
             await redis.rpush(_jobs_key(lane), *new)
         docket, offered = self.dockets[lane], Counter[str]()
@@ -185,12 +221,30 @@ class Queue:
                 self._connections,
                 self.dockets["short"].redis() as redis,
             ):
+                if self._is_cluster is None:
+                    self._is_cluster = await _is_cluster(redis)
+                if self._is_cluster:
+                    raise Unavailable(_CLUSTER)
                 yield redis
         except (RedisError, OSError) as error:
             raise Unavailable(
                 f"Redis cannot be reached ({type(error).__name__}), so no job can start. "
                 "Embedded graphs still answer."
             ) from error
+
+
+async def _is_cluster(redis: Any) -> bool:
+    """By trying what a cluster forbids, since a managed server may hide its settings."""
+    try:
+        await redis.exists(*map(_jobs_key, LANES))
+    except (ClusterCrossSlotError, ClusterDownError):
+        return True
+    return False
+
+
+async def _listed(redis: Any, lane: Lane) -> dict[str, None]:
+    """`<tenant>/<job id>` of each unfinished job, in order."""
+    return dict.fromkeys(entry.decode() for entry in await redis.lrange(_jobs_key(lane), 0, -1))
 
 
 def _jobs_key(lane: Lane) -> str:

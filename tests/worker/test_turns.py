@@ -6,8 +6,10 @@ from contextlib import suppress
 import pytest
 from pydantic import SecretStr
 
+from kgserve.errors import InvalidInput, Unavailable
 from kgserve.queue import Queue
 from kgserve.store.records import JobRecord
+from tests.support.processes import Redis, free_port
 
 
 @pytest.fixture(params=["memory", "redis"])
@@ -78,3 +80,30 @@ def test_one_tenant_can_use_every_worker(redis):
                 worker.cancel()
 
     asyncio.run(run())
+
+
+def test_jobs_run_although_redis_has_evicted_the_stream_alone(redis):
+    async def run():
+        async with Queue(SecretStr(redis.url)) as queue:
+            await queue.restore(jobs("a1 a2 b1"))
+            redis.evict_streams()
+            for _ in range(2):
+                await queue.restore(jobs("a1 a2 b1"))
+            return await order_of_work(queue)
+
+    assert asyncio.run(run()) == "a1 b1 a2"
+
+
+@pytest.mark.parametrize("has_slots", [False, True])
+def test_redis_in_cluster_mode_is_refused(needs_redis, tmp_path, has_slots):
+    async def run(url):
+        async with Queue(SecretStr(url)) as queue:
+            with pytest.raises(InvalidInput, match="cluster mode"):
+                await queue.probe()
+            with pytest.raises(Unavailable, match="cluster mode"):
+                await queue.depths()
+
+    with Redis(tmp_path / "log", "--cluster-enabled", "yes", "--cluster-port", str(free_port())) as cluster:
+        if has_slots:
+            cluster.send("CLUSTER", "ADDSLOTS", *range(16384))
+        asyncio.run(run(cluster.url))
