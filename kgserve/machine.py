@@ -1,7 +1,9 @@
-"""The cores and memory that this process may really use: a container sees all of its node's."""
+"""What this process may really use of its machine: a container sees all of its node's cores and memory."""
 
+import ipaddress
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,23 +21,33 @@ def usable_cores(root: Path = Path("/")) -> int:
     return cores
 
 
-def usable_memory(root: Path = Path("/")) -> int:
-    """The machine's bytes, or its cgroup's limit."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+def memory_limit(root: Path = Path("/")) -> int | None:
+    """The bytes that the process's cgroup allows, if that is less than the machine has."""
+    machine, limits = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), []
     for group in _cgroups(root, "memory"):
         limits += _numbers(group, "memory.max") or _numbers(group, "memory.limit_in_bytes")
-    return min(limits)
+    return min((limit for limit in limits if limit < machine), default=None)
 
 
-def size_thread_pools() -> None:
-    """Give Numba and torch one number of threads: the user's for either, or the usable cores.
-
-    They read it as they load. Left alone, each counts the node's cores, and Numba overrides OpenMP's setting.
-    """
+def configure_libraries() -> None:
+    """Set what Numba and torch read as they load, unless the user has."""
+    # One number of threads for both. Left alone, each counts the node's cores, and Numba overrides OpenMP's.
     given = (os.environ.get(name, "").partition(",")[0].strip() for name in _THREAD_VARIABLES)
     threads = next((number for number in given if number.isdecimal() and int(number)), str(usable_cores()))
     for name in _THREAD_VARIABLES:
         os.environ[name] = os.environ.get(name) or threads
+    # On CUDA, torch hands some shapes of `bmm` to Triton, which needs a C compiler at run time.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+    if sys.platform == "darwin":
+        # Torch brings its own OpenMP library there, and a second one ends the process.
+        os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _cgroups(root: Path, controller: str) -> Iterator[Path]:
@@ -49,7 +61,7 @@ def _cgroups(root: Path, controller: str) -> Iterator[Path]:
 
 
 def _numbers(group: Path, *files: str) -> list[int]:
-    """None where a file is missing or says `max`."""
+    """Empty where a file is missing or says `max`."""
     with suppress(OSError, ValueError):
         return [int(word) for name in files for word in (group / name).read_text().split()]
     return []

@@ -36,10 +36,12 @@ class Settings(BaseSettings, Limits):
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
 
     api_keys: SecretStr | None = None
+    operator: str | None = None
     allowed_hosts: str = ""
     allowed_origins: str = ""
 
     cache_bytes: PositiveInt = 4 * 2**30
+    memory_bytes: PositiveInt | None = None
     drain_seconds: NonNegativeFloat = 20
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

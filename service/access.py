@@ -1,11 +1,11 @@
 """Who may call: hosts, origins and keys."""
 
 import hashlib
-import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgserve.errors import Forbidden, InvalidInput, Unauthorized
 from kgserve.ids import ID, ID_RULE
+from kgserve.machine import is_loopback
 from kgserve.settings import Settings, split_commas
 
 DEFAULT_TENANT = "default"
@@ -13,14 +13,20 @@ DEFAULT_TENANT = "default"
 
 @dataclass(frozen=True)
 class Caller:
+    """`sees_all`: whether the figures of the whole server are its own, or it is the operator."""
+
     tenant: str = DEFAULT_TENANT
     read_only: bool = False
+    sees_all: bool = True
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._callers = _parse_keys(settings.api_keys.get_secret_value()) if settings.api_keys else {}
-        exposed = not _is_loopback(settings.host)
+        if len({caller.tenant for caller in self._callers.values()}) > 1:
+            for key, caller in self._callers.items():
+                self._callers[key] = replace(caller, sees_all=caller.tenant == settings.operator)
+        exposed = not is_loopback(settings.host)
         if exposed and not self._callers:
             raise InvalidInput(
                 f"Binding to {settings.host!r} would let anyone in. Set KGSERVE_API_KEYS, or use 127.0.0.1."
@@ -82,10 +88,3 @@ def _own_origins(host: str) -> tuple[str, str]:
 def _host_name(host: str) -> str:
     name, colon, port = host.lower().rpartition(":")
     return (name if colon and port.isdecimal() else host.lower()).strip("[]")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

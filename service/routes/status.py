@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import Response
-from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 
 from kgserve.errors import Unavailable
 from kgserve.settings import Limits
@@ -15,9 +15,6 @@ from service.limits import LIMITS
 from service.routing import Call, router
 
 routes = router("status")
-
-_DEPTH = Gauge("kgserve_queue_depth", "Jobs queued or running", ["lane"])
-_QUEUE_UP = Gauge("kgserve_queue_up", "Whether the queue answers")
 
 
 @routes.get("/health")
@@ -54,11 +51,13 @@ async def info(call: Call) -> dict[str, Any]:
 
 @routes.get("/metrics", response_class=Response)
 async def metrics(call: Call) -> Response:
-    """In the text format of Prometheus."""
-    try:
-        for lane, depth in (await call.gateway.queue.depths()).items():
-            _DEPTH.labels(lane).set(depth)
-        _QUEUE_UP.set(1)
-    except Unavailable:
-        _QUEUE_UP.set(0)
-    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+    """In the text format of Prometheus. Where there are several tenants, only the operator sees others' work."""
+    sees_all, queue = call.scope["caller"].sees_all, CollectorRegistry()
+    depth = Gauge("kgserve_queue_depth", "Jobs queued or running", ["lane"], registry=queue)
+    is_up = Gauge("kgserve_queue_up", "Whether the queue answers", registry=queue)
+    with suppress(Unavailable):
+        for lane, jobs in (await call.gateway.queue.depths(None if sees_all else call.tenant.name)).items():
+            depth.labels(lane).set(jobs)
+        is_up.set(1)
+    text = generate_latest(queue) + (generate_latest() if sees_all else b"")
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

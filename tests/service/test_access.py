@@ -25,7 +25,7 @@ def gateway(needs_redis, tmp_path_factory):
         "max_tenant_requests": 3,
         "max_tenant_bytes": 60_000,
     }
-    names = {"allowed_hosts": "kg.example", "allowed_origins": "https://app.example"}
+    names = {"operator": "blue", "allowed_hosts": "kg.example", "allowed_origins": "https://app.example"}
     with (
         Redis(folder / "redis.log") as redis,
         Server(folder / "server.log", redis=redis.url, api_keys=KEYS, **limits, **names) as server,
@@ -118,6 +118,19 @@ def test_queued_jobs_are_bounded_for_a_tenant_and_for_all(red, blue):
     assert replies[2].headers["retry-after"]
     red.delete(replies[0].headers["location"])
     assert blue.post("/kg/g/embed?wait=0").status_code == 202
+
+
+def test_only_the_operator_sees_the_metrics_of_other_tenants(gateway, red, blue):
+    for tenant in (red, blue):
+        tenant.post("/kg/g/embed?wait=0").raise_for_status()
+    own, everyones = (tenant.get("/metrics").text for tenant in (red, blue))
+    assert [line for line in own.splitlines() if not line.startswith("#")] == [
+        'kgserve_queue_depth{lane="short"} 1.0',
+        'kgserve_queue_depth{lane="long"} 0.0',
+        "kgserve_queue_up 1.0",
+    ]
+    assert 'kgserve_queue_depth{lane="short"} 2.0' in everyones
+    assert "kgserve_request_seconds" in everyones
 
 
 def test_requests_in_flight_are_bounded_for_each_tenant(gateway, red, blue):
