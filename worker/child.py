@@ -40,9 +40,15 @@ class Child:
         self._lane = lane
         self._was_warm = False
         self._last_words: str | None = None
+        self._killed: Outcome | Broken | None = None
         self._process: BaseProcess
+        self.pid: int | None = None
         self._pipe: Connection
         self._attempt: asyncio.Future[Any] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._attempt is not None and not self._attempt.done()
 
     @overload
     def start(self, job: JobRecord) -> asyncio.Future[Outcome | Broken]: ...
@@ -58,11 +64,18 @@ class Child:
 
     def interrupt(self) -> None:
         """Stop the job in hand, if there is one."""
-        attempt, process = self._attempt, self._process
-        if attempt and not attempt.done():
+        if self._attempt and self.is_busy:
             self._send(None)
-            killing = asyncio.get_running_loop().call_later(_STOP_SECONDS, process.kill)
-            attempt.add_done_callback(lambda _: killing.cancel())
+            overdue = Broken(
+                f"It was killed, as its job had not stopped within {_STOP_SECONDS} s of being told to."
+            )
+            killing = asyncio.get_running_loop().call_later(_STOP_SECONDS, self.kill, overdue)
+            self._attempt.add_done_callback(lambda _: killing.cancel())
+
+    def kill(self, ending: Outcome | Broken) -> None:
+        """End the process, and its attempt with `ending`."""
+        self._killed = ending
+        self._process.kill()
 
     async def keep_alive(self) -> None:
         """Run the process, and another whenever it dies, until cancelled. Raises if the first cannot start."""
@@ -72,7 +85,7 @@ class Child:
             self._process = context.Process(target=_main, args=(far_end, self._settings, self._lane))
             self._process.start()
             far_end.close()
-            self._last_words = None
+            self.pid, self._last_words, self._killed = self._process.pid, None, None
             try:
                 await self._receive_all()
                 self.idle.clear()
@@ -82,11 +95,12 @@ class Child:
                 self._process.kill()
                 await asyncio.to_thread(self._process.join)
                 self._pipe.close()
-            cause = self._last_words or _describe_exit(self._process.exitcode or 0)
+            ending = self._killed or Broken(self._last_words or _describe_exit(self._process.exitcode or 0))
+            cause = ending.cause if isinstance(ending, Broken) else ending.error and ending.error.message
             if not self._was_warm:
                 raise KgserveError(f"The compute process cannot start. {cause}")
             log("compute process died", level=logging.WARNING, lane=self._lane, cause=cause)
-            self._settle(Broken(cause))
+            self._settle(ending)
             if self._last_words:
                 await asyncio.sleep(_STOP_SECONDS)
 
@@ -102,7 +116,7 @@ class Child:
                     match self._pipe.recv():
                         case Idle(device):
                             if not warm:
-                                log("compute process ready", lane=self._lane, pid=self._process.pid)
+                                log("compute process ready", lane=self._lane, pid=self.pid)
                             self.device, self._was_warm, warm = device, True, True
                             self.idle.set()
                         case Broken(cause) if not warm:
@@ -117,7 +131,7 @@ class Child:
             loop.remove_reader(self._pipe.fileno())
 
     def _settle(self, ending: bytes | Outcome | Broken) -> None:
-        if self._attempt and not self._attempt.done():
+        if self._attempt and self.is_busy:
             self._attempt.set_result(ending)
 
     def _send(self, message: JobRecord | bytes | None) -> None:

@@ -55,7 +55,9 @@ def serve_jobs(pipe: Connection, settings: Settings, lane: Lane) -> None:
         if device != "cpu":
             # An error can leave CUDA unusable. This then raises, and the worker starts a new process.
             torch.cuda.synchronize(device)
-            torch.cuda.empty_cache()
+            # The other lane may need the memory. Giving back a batch's little would only slow the next one.
+            if not isinstance(job, bytes):
+                torch.cuda.empty_cache()
 
 
 def run_job(context: Context) -> Outcome | Broken:
@@ -76,13 +78,17 @@ def _attempt(work: Callable[[], T], device: str, job_id: str) -> T | Outcome | B
         return Broken(str(error))
     except KgserveError as error:
         problem = Problem.of(error)
-    except (MemoryError, torch.OutOfMemoryError):
-        message = f"The job ran out of memory on {device}. Use a smaller dim or a larger worker."
-        problem = Problem(code="out_of_memory", message=message)
     except (Exception, PanicException) as error:
-        log("job raised", level=logging.ERROR, exc_info=True, job=job_id)
-        message = f"{type(error).__name__} in the worker; its log has the details."
-        problem = Problem(code="internal", message=message)
+        # Torch has a class for running out of CUDA memory, but only a message for the CPU's.
+        on_cpu = isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error)
+        if on_cpu or isinstance(error, torch.OutOfMemoryError):
+            where = "cpu" if on_cpu else device
+            message = f"The job ran out of memory on {where}. Use a smaller dim or a larger worker."
+            problem = Problem(code="out_of_memory", message=message)
+        else:
+            log("job raised", level=logging.ERROR, exc_info=True, job=job_id)
+            message = f"{type(error).__name__} in the worker; its log has the details."
+            problem = Problem(code="internal", message=message)
     return Outcome(status="failed", error=problem)
 
 

@@ -18,6 +18,7 @@ from kgserve.store import Store
 from kgserve.store.jobs import Jobs
 from kgserve.store.records import JobRecord, Lane, Outcome, now
 from worker.child import Child
+from worker.memory import refusal
 from worker.messages import Broken
 
 MAX_ATTEMPTS = 3
@@ -33,13 +34,16 @@ _ENDED = Counter("kgserve_jobs", "Jobs that this worker saw to their end", ["kin
 
 
 class LaneRunner:
-    def __init__(self, lane: Lane, settings: Settings, store: Store, queue: Queue) -> None:
+    def __init__(
+        self, lane: Lane, settings: Settings, store: Store, queue: Queue, memory: int | None
+    ) -> None:
         self.lane = lane
         self.child = Child(settings, lane)
         self._deadline = "short_job_seconds" if lane == "short" else "long_job_seconds"
         self._seconds: float = getattr(settings, self._deadline)
         self._store = store
         self._queue = queue
+        self._memory = memory
         self._abandoned = False
 
     async def consume(self) -> None:
@@ -59,7 +63,7 @@ class LaneRunner:
             if job is None:
                 log("job is not in this worker's store", level=logging.WARNING, job=job_id)
             elif job.outcome:
-                await to_thread(jobs.clear_work, job_id)
+                await to_thread(jobs.end, job, job.outcome)
             elif await self._queue.progress([job_id]) == [None]:
                 await self._run(jobs, job)
         except Unavailable as error:
@@ -91,7 +95,7 @@ class LaneRunner:
 
     async def _run(self, jobs: Jobs, job: JobRecord) -> None:
         try:
-            outcome = await self._try_often(jobs, job)
+            outcome = refusal(job, self._memory) or await self._try_often(jobs, job)
             if outcome:
                 outcome = (await to_thread(jobs.end, job, outcome)).outcome
             if outcome:

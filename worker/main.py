@@ -2,11 +2,13 @@
 
 import asyncio
 
+from kgserve.machine import memory_limit
 from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.records import LANES
 from worker.lane import LaneRunner
+from worker.memory import guard
 from worker.upkeep import keep_up
 
 
@@ -15,7 +17,8 @@ class Worker:
         self._settings = settings
         self._store = store
         self._queue = queue
-        self._lanes = [LaneRunner(lane, settings, store, queue) for lane in LANES]
+        self._memory = settings.memory_bytes or memory_limit()
+        self._lanes = [LaneRunner(lane, settings, store, queue, self._memory) for lane in LANES]
 
     async def wait_until_warm(self) -> None:
         await asyncio.gather(*(lane.child.idle.wait() for lane in self._lanes))
@@ -25,6 +28,8 @@ class Worker:
         async with asyncio.TaskGroup() as group:
             helpers = [group.create_task(lane.child.keep_alive()) for lane in self._lanes]
             helpers.append(group.create_task(keep_up(self._settings, self._store, self._queue)))
+            if self._memory:
+                helpers.append(group.create_task(guard([lane.child for lane in self._lanes], self._memory)))
             consumers = [group.create_task(lane.consume()) for lane in self._lanes]
             try:
                 await stop.wait()

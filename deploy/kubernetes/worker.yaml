@@ -11,7 +11,8 @@ spec:
     spec:
       # Otherwise a Service named like a setting would arrive as a KGSERVE_ variable.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 40
+      # A worker that is scaled down finishes its jobs first; an idle one leaves at once.
+      terminationGracePeriodSeconds: 86430
       securityContext:
         runAsNonRoot: true
         fsGroup: 10001
@@ -29,6 +30,8 @@ spec:
                 secretKeyRef: {name: kgserve, key: redis-password}
             - name: KGSERVE_REDIS
               value: redis://:$(REDIS_PASSWORD)@redis:6379/0
+            - name: KGSERVE_DRAIN_SECONDS
+              value: "86400"
           ports:
             - {name: metrics, containerPort: 9100}
           # The port opens once both lanes are warm.
@@ -39,10 +42,11 @@ spec:
           livenessProbe:
             httpGet: {path: /metrics, port: metrics}
             timeoutSeconds: 5
+          # Threads and a job's memory follow the limits.
           # For a GPU, add nvidia.com/gpu: 1 to the limits; the worker finds it.
           resources:
             requests: {cpu: "2", memory: 4Gi}
-            limits: {memory: 16Gi}
+            limits: {cpu: "4", memory: 16Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

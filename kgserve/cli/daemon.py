@@ -1,6 +1,7 @@
 """What the two long-running commands share: logging, signals, the event loop, and the worker alone."""
 
 import asyncio
+import logging
 import os
 import resource
 import signal
@@ -12,7 +13,7 @@ from contextlib import suppress
 import uvloop
 from prometheus_client import start_http_server
 
-from kgserve.errors import InvalidInput, KgserveError
+from kgserve.errors import InvalidInput, KgserveError, Unavailable
 from kgserve.logs import configure_logging, log
 from kgserve.queue import Queue
 from kgserve.settings import Settings
@@ -49,6 +50,9 @@ def run_daemon(
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, on_signal)
         await main(settings, stop)
+        # A usual exit waits for all threads, and one may still be compiling kernels that nobody needs now.
+        logging.shutdown()
+        os._exit(0)
 
     try:
         uvloop.run(until_signal())
@@ -59,6 +63,14 @@ def run_daemon(
         raise error from None
 
 
+async def probe(store: Store, queue: Queue) -> None:
+    """Refuse a store or Redis that would lose work. One that is down now is probed before its first use."""
+    with suppress(Unavailable):
+        await queue.probe()
+    with suppress(Unavailable):
+        await asyncio.to_thread(store.blobs.probe)
+
+
 async def work(settings: Settings, stop: asyncio.Event) -> None:
     if settings.redis is None:
         raise InvalidInput("A worker needs --redis, with the URL that its gateway uses.")
@@ -67,6 +79,7 @@ async def work(settings: Settings, stop: asyncio.Event) -> None:
         worker = Worker(settings, store, queue)
 
         async def announce() -> None:
+            await probe(store, queue)
             await worker.wait_until_warm()
             if settings.metrics_port:
                 start_http_server(settings.metrics_port, settings.host)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 import uvicorn
 from filelock import FileLock, Timeout
 
+from kgserve.cli.daemon import probe
 from kgserve.errors import Conflict, InvalidInput, Unavailable
 from kgserve.logs import log
 from kgserve.queue import Queue
@@ -65,7 +66,7 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
                 group.create_task(gateway.keep_caches_small()),
             ]
             await stop.wait()
-            for chore in chores:
+            for chore in (warming, *chores):
                 chore.cancel()
             gateway.ready, server.should_exit = False, True
             await working
@@ -75,10 +76,12 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
 async def _work(worker: Worker, warming: asyncio.Task[None], stop: asyncio.Event) -> None:
     # Answers come first: the compute processes take every core while they start.
     await asyncio.wait([warming])
-    await worker.run(stop)
+    if not stop.is_set():
+        await worker.run(stop)
 
 
 async def _become_ready(gateway: Gateway, worker: Worker | None, warming: asyncio.Task[None]) -> None:
+    await probe(gateway.store, gateway.queue)
     await asyncio.wait([warming])
     await asyncio.to_thread(warm_up_features)
     if worker and not await asyncio.to_thread(_has_data, gateway.store):

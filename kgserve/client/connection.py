@@ -15,6 +15,7 @@ import orjson
 
 from kgserve.errors import InvalidInput, KgserveError, Overloaded, Problem, Unavailable
 from kgserve.ids import check_id
+from kgserve.machine import is_loopback
 
 Fields = Mapping[str, Any]
 
@@ -131,7 +132,11 @@ class Connection:
         # A forked process must not read from its parent's sockets.
         if os.getpid() not in self._pools:
             timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS))
-            pool = httpx.Client(base_url=self.url, timeout=timeout, **self.options)
+            # This machine is not behind the proxy that the environment names.
+            direct = is_loopback(httpx.URL(self.url).host) and "proxy" not in self.options
+            mounts = {f"all://{httpx.URL(self.url).netloc.decode()}": None} if direct else None
+            options: Fields = {"mounts": mounts, **self.options}
+            pool = httpx.Client(base_url=self.url, timeout=timeout, **options)
             if self.key:
                 pool.headers["Authorization"] = f"Bearer {self.key}"
             self._pools.setdefault(os.getpid(), pool)

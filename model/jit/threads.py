@@ -1,8 +1,10 @@
 """Serial kernels release the GIL, so plain threads spread them over the cores."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numba
@@ -12,10 +14,12 @@ from kgserve.pacing import checkpoint
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+MOST_THREADS = ContextVar("most_threads", default=sys.maxsize)
+
 
 def map_in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """Results in order, computed only a little ahead, so memory is bounded and an exception stops the work."""
-    threads = numba.config.NUMBA_NUM_THREADS
+    threads = min(MOST_THREADS.get(), numba.config.NUMBA_NUM_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[_Result]] = deque()
         for item in items:

@@ -89,9 +89,9 @@ async def _compute(call: Call, work: bytes, seconds: float) -> bytes:
             if await call.is_disconnected():
                 raise ClientDisconnect
             waited = time.monotonic() - began
-            if call.gateway.closing or (
-                waited >= min(seconds, _NO_WORKER_SECONDS) and not await queue.devices()
-            ):
+            # Without Redis, the server's own worker is sure to come.
+            patience = _NO_WORKER_SECONDS if call.gateway.settings.redis else seconds
+            if call.gateway.closing or (waited >= min(seconds, patience) and not await queue.devices()):
                 raise Unavailable("No worker is running, or the server is starting or stopping.")
             if waited >= seconds:
                 raise Overloaded(f"The workers were too busy to embed the batch within {seconds:g} s (wait).")

@@ -60,10 +60,16 @@ def test_a_job_that_misses_its_cancellation_publishes_nothing(tenant, accept):
 
 @pytest.mark.parametrize(
     ("error", "code"),
-    [(torch.OutOfMemoryError("/private"), "out_of_memory"), (KeyError("/private"), "internal")],
+    [
+        (torch.OutOfMemoryError("/private"), "out_of_memory"),
+        (None, "out_of_memory"),
+        (KeyError("/private"), "internal"),
+    ],
 )
 def test_an_error_fails_the_job_and_not_the_process(tenant, accept, error, code):
     def fail(stage, fraction):
+        if error is None:
+            torch.empty(2**60, dtype=torch.uint8)
         raise error
 
     problem = attempt(tenant, accept("embed"), fail).error

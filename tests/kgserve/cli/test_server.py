@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import psutil
@@ -43,3 +44,10 @@ def test_sigterm_drains_and_the_next_start_takes_up_the_job(tmp_path, family_fac
         server.child("long")
         eventually(lambda: api.get(address).json()["progress"] > 0)
         assert api.get(address).json()["status"] == "running"
+
+
+def test_ctrl_c_during_the_first_compile_does_not_wait_for_it(tmp_path):
+    with Server(tmp_path / "log", drain_seconds=600, NUMBA_CACHE_DIR=tmp_path / "empty") as server:
+        eventually(lambda: server.check_alive() or server.events("listening"))
+        server.signal(signal.SIGINT)
+        assert server.popen.wait(10) == 0
