@@ -25,6 +25,7 @@ gpu: .venv/test-installed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH),$@ install --quiet -c constraints.txt torch --index-url https://download.pytorch.org/whl/$(TORCH))
 
 .venv/run-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e .

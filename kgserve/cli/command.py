@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from kgserve.machine import configure_libraries
 from kgserve.memory import keep_freed_memory
 from kgserve.spelling import on_command_line
 
@@ -27,6 +28,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         from kgserve.errors import KgserveError
 
+        configure_libraries()
         keep_freed_memory()
         gathered = {
             name: group(**{field: values.pop(field) for field in members[name]})

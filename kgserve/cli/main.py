@@ -80,6 +80,15 @@ def worker(
 
 
 @command
+def check(data: o.Data = None, json: o.Json = False) -> None:
+    """Read a whole store, and name each file that is damaged or missing."""
+    from kgserve.cli.check import report
+    from kgserve.settings import load_settings
+
+    report(load_settings(data=data).data, json=json)
+
+
+@command
 def embed(
     file: o.GraphFile,
     output: o.VectorsOutput,

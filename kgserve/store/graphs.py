@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from kgserve.errors import Conflict, Gone, NotFound
+from kgserve.errors import Conflict, Damaged, Gone, NotFound
 from kgserve.graph import Graph
 from kgserve.labels import as_label_table, overlay
 from kgserve.store.ledger import Ledgers
@@ -62,7 +62,7 @@ class Graphs(Ledgers[GraphRecord]):
             return self._relabel(id, labels, change, uploaded=False, save=graph.save)
         with self._blobs.scratch() as local:
             graph.save(local)
-            return self.update_with(id, local, change)
+            return self.update_with(id, local, change, salvage=True)
 
     def edit(
         self, id: str, edit: Callable[[Graph], tuple[Graph, dict[str, Any]]], *, if_match: str | None
@@ -73,7 +73,9 @@ class Graphs(Ledgers[GraphRecord]):
             graph = self.load(base.folder)
             edited, report = edit(graph)
             if edited is graph:
-                return base.changed(report=report)
+                if self.note_write(base):
+                    return base.changed(report=report)
+                continue
 
             def unchanged(current: GraphRecord | None, etag: str = base.etag) -> None:
                 if current is None or current.etag != etag:
@@ -116,8 +118,10 @@ class Graphs(Ledgers[GraphRecord]):
         same_kind = pl.col("kind").is_in(new["kind"].unique().implode()) if uploaded else True
         replaced = (pl.col("uploaded") == uploaded) & same_kind
         while True:
-            earlier = base.labels if (base := self.find(id)) else None
-            kept = [self._stored_labels(earlier).filter(~replaced)] if earlier else []
+            earlier = base.labels if (base := self.find(id, salvage=not uploaded)) else None
+            kept = []
+            with suppress(Damaged, NotFound):
+                kept = [self._stored_labels(earlier).filter(~replaced)] if earlier else []
 
             def labelled(
                 current: GraphRecord | None, folder: Folder, earlier: Folder | None = earlier
@@ -129,7 +133,7 @@ class Graphs(Ledgers[GraphRecord]):
             with self._blobs.scratch() as local, suppress(_Overtaken):
                 save(local)
                 pl.concat([new, *kept]).write_ipc(local / _LABELS, compression="lz4")
-                return self.update_with(id, local, labelled)
+                return self.update_with(id, local, labelled, salvage=not uploaded)
 
     def add_snapshot(
         self, embedded: GraphRecord, local: Path, *, job: str, model: str, summary: dict[str, Any], keep: int

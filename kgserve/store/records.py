@@ -1,18 +1,22 @@
 """What the store's manifests hold. Changing the meaning of a field, or adding one, raises `FORMAT`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
 from kgserve.errors import Problem, Unavailable
 from kgserve.ids import new_id
+from kgserve.store.integrity import checksum, damaged, parsing
 
 FORMAT = 2
 
 Lane = Literal["short", "long"]
 LANES: tuple[Lane, ...] = ("short", "long")
+
+_Kind = TypeVar("_Kind", bound="Record")
 
 
 def now() -> datetime:
@@ -28,22 +32,33 @@ class Record(BaseModel):
 
 def encode(record: Record | None) -> bytes:
     """A manifest. No two are equal, so a writer can tell its own from a rival's."""
-    body = None if record is None else orjson.Fragment(record.model_dump_json())
-    return orjson.dumps({"format": FORMAT, "write": new_id(), "record": body})
+    body = b"null" if record is None else record.model_dump_json().encode()
+    head = {"format": FORMAT, "write": new_id(), "checksum": checksum(body)}
+    return orjson.dumps(head | {"record": orjson.Fragment(body)})
 
 
-def decode(manifest: bytes) -> Any:
-    content = orjson.loads(manifest)
-    if content["format"] > FORMAT:
-        raise Unavailable(f"The store holds format {content['format']}, from a newer kgserve. Upgrade.")
-    return content["record"]
+def decode(key: str, manifest: bytes, kind: type[_Kind]) -> _Kind | None:
+    with parsing(key):
+        content = orjson.loads(manifest)
+        if content["format"] > FORMAT:
+            raise Unavailable(f"The store holds format {content['format']}, from a newer kgserve. Upgrade.")
+        if content["format"] > 1 and content["checksum"] != checksum(
+            manifest.partition(b'"record":')[2][:-1]
+        ):
+            raise damaged(key)
+        return None if content["record"] is None else kind.model_validate(content["record"])
 
 
 class Folder(Record):
-    """Files that never change, under a key that is never used again."""
+    """Files that never change, under a key that is never used again. Format 1 has no `checksums`."""
 
     key: str
     files: tuple[str, ...]
+    checksums: dict[str, str] = {}
+
+    def opening(self) -> AbstractContextManager[None]:
+        """Wraps the reading of fetched files. Without checksums, that is where some damage first shows."""
+        return nullcontext() if self.checksums else parsing(self.key)
 
 
 class SnapshotRecord(Record):

@@ -68,8 +68,8 @@ async def post_graph(
 
 @routes.get("/kg")
 async def list_graphs(call: Call, page: Annotated[Listing, Query()]) -> GraphList:
-    records = await call.gateway.run_bulk(call.tenant, call.tenant.graphs.all)
-    return GraphList(graphs=[GraphSummary.of(record) for record in records[page.rows]], total=len(records))
+    records, damaged, total = await call.gateway.run_bulk(call.tenant, call.tenant.graphs.page, page.rows)
+    return GraphList(graphs=list(map(GraphSummary.of, records)), total=total, damaged=damaged)
 
 
 @routes.get("/kg/{id}", response_model=GraphSummary)
@@ -107,7 +107,7 @@ async def delete_graph(call: Call, id: Id, if_match: IfMatch = None) -> None:
     failure = Outcome(status="failed", error=Problem.of(deleted(id)))
     with suppress(Unavailable):
         for job in await to_thread(call.tenant.jobs.unfinished):
-            if job.kind == "embed" and job.graphs[0].uid == graph.uid:
+            if graph and job.kind == "embed" and job.graphs[0].uid == graph.uid:
                 await stop_job(call, job, failure)
 
 
@@ -132,7 +132,7 @@ async def _store(
     call: Call, id: str, upload: Upload, options: ReadOptions, check: Callable[[GraphRecord | None], None]
 ) -> GraphRecord:
     def store() -> GraphRecord:
-        check(call.tenant.graphs.find(id))
+        check(call.tenant.graphs.find(id, salvage=True))
         chosen: dict[str, Any] = options.model_dump() | {"filename": upload.filename}
         graph, report = read_graph(upload.path, **chosen, limits=call.gateway.settings)
         return call.tenant.graphs.put(id, graph, report.model_dump(mode="json"), check)

@@ -1,5 +1,6 @@
 """Graphs, their snapshots and models, as requests and replies state them."""
 
+import operator
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -55,9 +56,15 @@ class GraphSummary(graphs.GraphSummary):
         return cls.model_validate(dict(graph) | state)
 
 
-class GraphList(BaseModel):
-    graphs: list[GraphSummary]
+class StoredList(BaseModel):
     total: int
+    damaged: dict[str, str] = Field(
+        default={}, exclude_if=operator.not_, description="Why some ids of this page cannot be shown."
+    )
+
+
+class GraphList(StoredList):
+    graphs: list[GraphSummary]
 
 
 class Triples(BaseModel):
@@ -83,6 +90,5 @@ class SnapshotList(BaseModel):
     snapshots: list[SnapshotSummary] = Field(description="The one that answers comes first.")
 
 
-class ModelList(BaseModel):
+class ModelList(StoredList):
     models: list[Model]
-    total: int

@@ -1,6 +1,5 @@
 """Embedding a version of a graph as a new snapshot."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from model.morse.weights import read_card
 from model.predictor.snapshot import WEIGHTS
 from model.results import EmbedSummary
 from worker.kinds.context import Context
+from worker.repair import latest_intact
 
 
 def embed(context: Context) -> dict[str, Any]:
@@ -19,15 +19,15 @@ def embed(context: Context) -> dict[str, Any]:
     # The snapshots as they are now, so that an embed continues from the one that was queued before it.
     snapshots = same_graph(bound, context.tenant.graphs.find(bound.id)).snapshots
     published = next((snapshot for snapshot in snapshots if snapshot.job == context.job.id), None)
-    return (published or _make_snapshot(context, snapshots[-1] if snapshots else None)).describe()
+    return (published or _make_snapshot(context, snapshots)).describe()
 
 
-def _make_snapshot(context: Context, previous: SnapshotRecord | None) -> SnapshotRecord:
+def _make_snapshot(context: Context, snapshots: tuple[SnapshotRecord, ...]) -> SnapshotRecord:
     tenant, bound = context.tenant, context.job.graphs[0]
     options = context.options(EmbedRequest)
     with (
         tenant.blobs.scratch() as folder,
-        tenant.blobs.fetch(previous.folder) if previous else nullcontext() as previous_folder,
+        latest_intact(tenant, bound, snapshots) as (previous, previous_folder),
         context.weights() as weights,
     ):
         summary = embed_graph(
