@@ -56,6 +56,16 @@ class Graph:
         names = (self.entities, self.relations, self.entities)
         return np.column_stack([names[i].find_all(frame[column]) for i, column in enumerate(COLUMNS)])
 
+    def matching(self, *, entity: str | None, relation: str | None) -> Ints:
+        """The triples that have the entity at either end and the relation, of those that are given."""
+        rows = self.triples
+        if relation is not None:
+            rows = rows[rows[:, 1] == self.relations.index(relation)]
+        if entity is not None:
+            index = self.entities.index(entity)
+            rows = rows[(rows[:, 0] == index) | (rows[:, 2] == index)]
+        return rows
+
     def with_mirrors(self) -> Self:
         """The graph with each triple of a symmetric relation stated both ways."""
         if not self.symmetric:

@@ -11,7 +11,7 @@ It is read and stored as a label table, with one row for each value:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,10 @@ from kgserve.names import Names, take
 from kgserve.spelling import spelt
 
 ROLES = ("label", "alias", "description", "type")
+# The kind of a row that holds a triple which its file negates: name, attribute and value are its three parts.
+DENIED = "denied"
 LABEL_SCHEMA = dict.fromkeys(("kind", "name", "attribute", "value", "language"), pl.String)
+NO_LABELS = pl.DataFrame(schema=LABEL_SCHEMA)
 _NO_ATTRIBUTES = pl.DataFrame(schema={"index": pl.Int32, **LABEL_SCHEMA}).drop("kind", "name")
 
 
@@ -48,6 +51,10 @@ def overlay(top: pl.DataFrame, bottom: pl.DataFrame) -> pl.DataFrame:
         return pl.concat([top, bottom])
     rest = bottom.join(top, on=["kind", "name", "attribute"], how="anti", maintain_order="left")
     return pl.concat([top, rest])
+
+
+def for_export(table: pl.DataFrame | None) -> pl.DataFrame:
+    return NO_LABELS if table is None else table.filter(pl.col("kind") != DENIED)
 
 
 def local_name(names: pl.Expr) -> pl.Expr:
@@ -120,9 +127,22 @@ class Labels:
     def descriptions_of(self, indexes: Ints) -> list[str | None]:
         return [None] * len(indexes) if self.descriptions is None else take(self.descriptions, indexes)
 
+    def describe(self, indexes: Ints) -> list[dict[str, Any]]:
+        """All that is known of each: `label`, `types`, `description`, `aliases` and `attributes`."""
+        shown = zip(self.take(indexes), self.types_of(indexes), self.descriptions_of(indexes), strict=True)
+        rows = zip(shown, _rows_of(self.aliases, indexes), _rows_of(self.attributes, indexes), strict=True)
+        return [
+            {"label": label, "types": types, "description": description}
+            | {"aliases": [alias["value"] for alias in aliases], "attributes": attributes}
+            for (label, types, description), aliases, attributes in rows
+        ]
+
     def of_type(self, name: str) -> Ints:
+        """A type that is an IRI may be given by its last part, if no other ends so."""
         if name in self.members:
             return self.members[name]
+        if len(whole := [each for each in self.members if each.endswith((f"/{name}", f"#{name}"))]) == 1:
+            return self.members[whole[0]]
         if not self.members:
             fix = spelt("Upload labels with types", command_line="Give --labels with a column of types")
             raise NotFound(f"Unknown type {name!r}: no {self.names.kind} has one. {fix}.")
@@ -167,6 +187,11 @@ class Labels:
             for row in np.flatnonzero(nearest == indexes):
                 types[row].append(name)
         return types
+
+
+def _rows_of(frame: pl.DataFrame, indexes: Ints) -> list[list[dict[str, Any]]]:
+    found = frame.filter(pl.col("index").is_in(indexes.tolist())).rows_by_key("index", named=True)
+    return [found.get(index, []) for index in indexes.tolist()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from kgserve.client.base import Calls
 from kgserve.client.connection import encode, route
-from kgserve.client.tables import LABELS, TRIPLE, Rows, Table, listed, open_table, triples_of
+from kgserve.client.tables import TRIPLE, Rows, Table, listed, open_labels, open_table, triples_of
 from kgserve.errors import Conflict, NotFound
 from kgserve.replies.answers import Triple
-from kgserve.replies.graphs import Entity, GraphSummary, LabelCounts
+from kgserve.replies.graphs import DescribedEntity, GraphSummary, LabelCounts
 from kgserve.replies.models import Model, SnapshotSummary
 
 
@@ -24,6 +24,7 @@ class FileOptions(TypedDict, total=False):
     separator: str
     encoding: str
     sheet: str
+    skip_incomplete: bool
 
 
 class StoreCalls(Calls):
@@ -39,8 +40,9 @@ class StoreCalls(Calls):
         if_match: int | None = None,
         **file: Unpack[FileOptions],
     ) -> GraphSummary:
-        """Create a graph or replace its triples, from a path, a data frame or triples. Without an id, one is made.
+        """Create a graph or replace its triples, from a path, a data frame, triples or a NetworkX graph.
 
+        id: without one, one is made.
         head, relation, tail: columns, by name or position from 1.
         if_match: write only if the graph is at this version.
         """
@@ -69,43 +71,55 @@ class StoreCalls(Calls):
     def graphs(self) -> list[GraphSummary]:
         return [GraphSummary.model_validate(each) for page in self._pages("/kg") for each in page["graphs"]]
 
-    def triples(self, id: str) -> list[Triple]:
-        """All triples of the graph's present version."""
+    def triples(self, id: str, *, entity: str | None = None, relation: str | None = None) -> list[Triple]:
+        """The triples of the graph's present version: all, or those of an entity or a relation."""
         import pyarrow.parquet
 
-        reply = self._connection.send("GET", route("/kg/{}/triples", id), {"format": "parquet"})
+        params = {"format": "parquet", "entity": entity, "relation": relation}
+        reply = self._connection.send("GET", route("/kg/{}/triples", id), params)
         table = pyarrow.parquet.ParquetFile(io.BytesIO(reply.content)).read(use_threads=False)
         return list(zip(*(table[role].to_pylist() for role in TRIPLE), strict=True))
 
-    def save_triples(self, id: str, path: str | os.PathLike[str]) -> Path:
+    def save_triples(
+        self, id: str, path: str | os.PathLike[str], *, entity: str | None = None, relation: str | None = None
+    ) -> Path:
         """Write the graph as `.tsv`, `.csv`, `.nt` or `.parquet`."""
-        return self._save(route("/kg/{}/triples", id), path)
+        return self._save(route("/kg/{}/triples", id), path, entity=entity, relation=relation)
 
     def label(
         self,
         id: str,
-        labels: Table | Mapping[str, str],
+        labels: Table | Mapping[Any, str | Mapping[str, Any]],
         *,
+        of: Literal["entities", "relations"] | None = None,
+        columns: Mapping[str, str | int] | None = None,
         if_match: int | None = None,
         **file: Unpack[FileOptions],
     ) -> LabelCounts:
-        """Replace the table of name, label and optional type. A dict gives each name its label."""
-        with open_table(list(labels.items()) if isinstance(labels, Mapping) else labels, LABELS) as (
-            filename,
-            content,
-        ):
-            path, params = route("/kg/{}/labels", id), {"filename": filename, **file}
+        """Replace the entities' or the relations' label table. A dict gives each name its label, or a dict.
+
+        columns: those to read as id, label, description, aliases and type, by name or position from 1.
+        """
+        with open_labels(labels) as (filename, content):
+            path, params = (
+                route("/kg/{}/labels", id),
+                {"filename": filename, "of": of, **(columns or {}), **file},
+            )
             reply = self._connection.write("PUT", path, params, if_match=if_match, content=content)
         return LabelCounts.model_validate(reply)
 
+    def save_labels(self, id: str, path: str | os.PathLike[str]) -> Path:
+        """Write every label, alias, description, type and attribute as `.tsv`, `.csv` or `.parquet`."""
+        return self._save(route("/kg/{}/labels", id), path)
+
     def entities(
         self, id: str, q: str = "", *, type: str | None = None, limit: int | None = None
-    ) -> list[Entity]:
+    ) -> list[DescribedEntity]:
         """The entities whose name or label holds `q`, the closest first."""
         pages = list(self._pages(route("/kg/{}/entities", id), limit, q=q, type=type))
         if len({page["version"] for page in pages}) > 1:
             raise Conflict(f"The graph {id!r} changed while its entities were listed. Ask again.")
-        return [Entity.model_validate(each) for page in pages for each in page["entities"]]
+        return [DescribedEntity.model_validate(each) for page in pages for each in page["entities"]]
 
     def snapshots(self, id: str) -> list[SnapshotSummary]:
         """The one that answers comes first."""

@@ -4,20 +4,23 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
+import orjson
 
 from kgserve.errors import InvalidInput
 
 TRIPLE = ("head", "relation", "tail")
 # The columns of rows that name none, by how many there are.
 Shapes = Mapping[int, Sequence[str]]
-GRAPH: Shapes = {3: TRIPLE, 2: ("head", "tail")}
-LABELS: Shapes = {3: ("name", "label", "type"), 2: ("name", "label")}
+_TRIPLES: Shapes = {3: TRIPLE}
+# Three columns go without names, so that the server checks their order.
+GRAPH: Shapes = {3: ("0", "1", "2"), 2: ("head", "tail")}
+_LABELS: Shapes = {3: ("name", "label", "type"), 2: ("name", "label")}
 # What pandas and Polars call columns that were given no names.
 _UNNAMED = re.compile(r"(column_)?\d+")
 _MISSING = {"None", "nan", "<NA>", "NaT"}
@@ -47,7 +50,7 @@ def triples_of(rows: Any) -> list[Any]:
         rows = list(rows)
         if not rows or not isinstance(rows[0], Mapping):
             return list(rows)
-    table = _arrow(rows, GRAPH)
+    table = _arrow(rows, _TRIPLES)
     names = {name.strip().lower(): name for name in table.column_names}
     if not names.keys() >= set(TRIPLE):
         raise InvalidInput(f"The table needs the columns head, relation and tail; it has {list(names)}.")
@@ -61,12 +64,44 @@ def open_table(table: Table, shapes: Shapes = GRAPH) -> Iterator[tuple[str, Bina
         path = Path(table).expanduser()
         with path.open("rb") as file:
             yield path.name, file
+    elif hasattr(type(table), "is_multigraph"):
+        yield "graph.json", _json(_node_link(table))
     else:
         import pyarrow.parquet
 
         content = io.BytesIO()
         pyarrow.parquet.write_table(_arrow(table, shapes), content)
         yield "table.parquet", content
+
+
+def open_labels(labels: Any) -> AbstractContextManager[tuple[str, BinaryIO]]:
+    if not isinstance(labels, Mapping):
+        return open_table(labels, _LABELS)
+    if not any(isinstance(each, Mapping) for each in labels.values()):
+        return open_table(list(labels.items()), _LABELS)
+    nodes = [
+        {**(each if isinstance(each, Mapping) else {"label": each}), "id": _text(name)}
+        for name, each in labels.items()
+    ]
+    return nullcontext(("labels.json", _json(nodes)))
+
+
+def _node_link(graph: Any) -> dict[str, Any]:
+    """A NetworkX graph. Its own `node_link_data` would need the import, and writes a tuple as a list."""
+    keyed = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
+    edges = [
+        {"key": str(key[0]) if key else None, **data, "source": str(head), "target": str(tail)}
+        for head, tail, *key, data in keyed
+    ]
+    nodes = [{**data, "id": str(node)} for node, data in graph.nodes(data=True)]
+    return {"directed": graph.is_directed(), "nodes": nodes, "edges": edges}
+
+
+def _json(document: Any) -> BinaryIO:
+    def plain(value: Any) -> Any:
+        return sorted(map(str, value)) if isinstance(value, Set) else str(value)
+
+    return io.BytesIO(orjson.dumps(document, plain, orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY))
 
 
 def is_frame(rows: object) -> bool:

@@ -1,32 +1,30 @@
-"""Which columns are head, relation and tail."""
+"""Which columns are head, relation and tail. Names suggest them, and values must bear that out."""
 
 import re
-from collections import Counter
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
-from kgserve.errors import InvalidInput
 from kgserve.files import headers
-from kgserve.files.layout import Layout, find_layout
-from kgserve.files.table import Row, Table
-from kgserve.spelling import option, spelt
+from kgserve.files.first_row import ENOUGH_ROWS, find_edge_layout
+from kgserve.files.layout import Layout
+from kgserve.files.table import Table
+from kgserve.files.values import DATE, NUMBER, TERM_KINDS, look_of, repeats
 
-DIRECTIONS = ("directed", "undirected")
-# With fewer rows, how often names repeat is no evidence.
-_ENOUGH_ROWS = 20
+# What a column called "type" may say of an edge without naming its relation.
+EDGE_KINDS = ("directed", "undirected", "relationship", "edge")
 _ORDER_SAMPLE = 20_000
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
+# Files whose third column is a weight, if it is a number.
+_EDGE_LIST = re.compile(r"(?i)weighted|\.(edgelist|edges|ncol|mtx)$")
 
 
 class Choice(NamedTuple):
     """The user's options: each a column's name or its position from 1."""
 
-    head: str | None
-    relation: str | None
-    tail: str | None
+    head: str | None = None
+    relation: str | None = None
+    tail: str | None = None
 
 
 class Columns(NamedTuple):
@@ -38,185 +36,156 @@ class Columns(NamedTuple):
 
 
 def find_columns(table: Table, choice: Choice, header: bool | None) -> tuple[Layout, Columns]:
-    layout = find_layout(table, header, partial(_is_header, choice))
-    if layout.names is None:
-        layout = _without_header(layout, choice, header)
+    layout = find_edge_layout(table, choice, header)
+    if layout.names is None and not any(choice) and _is_weighted(layout):
+        return layout, Columns(0, None, 1)
     head, relation, tail = (layout.position(option) if option else None for option in choice)
     if head is None or tail is None:
         usual_head, usual_tail = _find_ends(layout, relation, header)
         head, tail = usual_head if head is None else head, usual_tail if tail is None else tail
     if relation is None:
-        relation = _find_relation(layout, head, tail, ends_chosen=bool(choice.head and choice.tail))
+        # Rows of nodes may come first, and say nothing of which columns the edges fill.
+        start = layout.above[-1].line if layout.above else 0
+        edges = replace(layout, rows=[row for row in table.peek(having=head) if row.line > start])
+        relation = _find_relation(edges, head, tail, ends_chosen=bool(choice.head and choice.tail))
     if len({head, relation, tail}) < 3:
-        raise unsure(layout, "Head, relation and tail must be different columns.")
+        raise layout.unsure("Head, relation and tail must be different columns.")
     return layout, Columns(head, relation, tail)
 
 
-def unsure(layout: Layout, reason: str) -> InvalidInput:
-    return InvalidInput(
-        f"{reason} {layout.preview()} Choose the columns with "
-        f"{spelt('the options head, relation and tail', command_line='--columns HEAD,RELATION,TAIL')}, "
-        "each a column's name or its position from 1."
-    )
-
-
-def check_order(layout: Layout, triples: pl.DataFrame) -> None:
+def check_order(layout: Layout, columns: Columns, triples: pl.DataFrame) -> None:
     """Refuse three unnamed columns if the middle one behaves like entities and an outer one does not."""
+    names = layout.names or ()
+    if columns.relation is None or headers.find_ends(names) or headers.find_all(names, headers.RELATION):
+        return
     sample = triples.sample(min(len(triples), _ORDER_SAMPLE), seed=0)
     heads, middle, tails = (set(sample[column].unique()) for column in ("head", "relation", "tail"))
-    many = len(sample) >= _ENOUGH_ROWS
+    many, numbered = len(sample) >= ENOUGH_ROWS, all(map(NUMBER.fullmatch, middle))
     # Numbered relations coincide with numbered entities by chance.
-    telling = many or not all(map(_NUMBER.fullmatch, middle)) or any("." in name for name in tails)
-    for position, suspect, other in ((1, heads, tails), (3, tails, heads)):
-        shared = len(middle & other)
+    telling = many or not numbered or any("." in name for name in tails)
+    weights = all(map(NUMBER.fullmatch, tails)) and (
+        many and _overlap(heads, middle) > max(0.5, 1.5 * _overlap(heads, tails))
+        if numbered
+        else not middle.isdisjoint(heads)
+    )
+    for position, suspect, other in ((columns.head, heads, tails), (columns.tail, tails, heads)):
+        shared, last = len(middle & other), suspect is tails
         linked = shared >= max(2, len(middle) / 4, len(other) / 4) and suspect.isdisjoint(middle | other)
         # A few heads with many attributes each are an ordinary graph.
-        few = 5 * len(suspect) <= min(len(middle), len(other)) and (
-            position == 3 or 2 * shared >= len(middle)
-        )
-        if (telling and linked) or (many and few):
-            raise unsure(
-                layout, f"Column 2 looks like entities, and column {position} like a relation or weight."
+        few = 5 * len(suspect) <= min(len(middle), len(other)) and (last or 2 * shared >= len(middle))
+        if (telling and linked) or (many and few) or (last and weights):
+            raise layout.unsure(
+                f"Column {columns.relation + 1} looks like entities, "
+                f"and column {position + 1} like a relation or weight."
             )
 
 
-def _is_header(choice: Choice, row: Row, below: list[Row]) -> bool:
-    words = [headers.plain(text) for text in row.cells]
-    named = [option for option in choice if option and not option.isdecimal()]
-    if named:
-        return len(words) > 1 and all(headers.plain(option) in words for option in named)
-    ends = headers.find_ends(row.cells)
-    if len(words) == 3 and words[1] not in headers.KNOWN and ends == [(0, 2)]:
-        return False  # Such as "node1 knows node2".
-    if ends:
-        return len(words) > 2 or not _recurs(row, below) or not re.search(r"\d", "".join(words))
-    known = [word in headers.KNOWN and len(word) > 1 for word in words if word]
-    evident = sum(known) >= max(2, len(known) * 0.7) or any(word in headers.SURE_RELATION for word in words)
-    return bool(below) and len(words) > 1 and evident and not _recurs(row, below)
+def _overlap(some: set[str], others: set[str]) -> float:
+    return len(some & others) / len(some | others)
 
 
-def _recurs(row: Row, below: list[Row]) -> bool:
-    names = set(row.cells) - {""}
-    return any(not names.isdisjoint(other.cells) for other in below)
-
-
-def _without_header(layout: Layout, choice: Choice, header: bool | None) -> Layout:
-    """Deal with a first row that is unlike the others, though it has no known column names."""
-    first, *below = layout.rows
-    if any(option and not option.isdecimal() for option in choice):
-        raise unsure(layout, f"No header row has the columns {', '.join(map(repr, filter(None, choice)))}.")
-    if layout.width < 2:
-        raise unsure(layout, "The file has one column, and a graph needs two or three.")
-    if len(first.cells) == 1:
-        titles = next(i for i, row in enumerate(layout.rows) if len(row.cells) > 1)
-        apart = layout.rows[titles].line > layout.rows[titles - 1].line + 1
-        if not any(choice) and (first.cells[0].isdecimal() or not apart):
-            raise unsure(
-                layout, f"{layout.table.unit} {first.line} has one cell: a broken row, a title or a count."
-            )
-        layout.table.skipped["title"] += titles
-        return replace(layout, above=layout.above + layout.rows[:titles], rows=layout.rows[titles:])
-    if header is None and _only_numbers_columns(first, below):
-        layout.table.skipped["header"] += 1
-        return replace(layout, above=[*layout.above, first], rows=below)
-    if not any(choice) and all(map(_is_tuple, layout.rows)):
-        raise unsure(
-            layout, "Each row stands in brackets, which would become part of its names. Remove them."
-        )
-    if header is None and len(first.cells) == layout.width and _stands_out(first, below, chosen=any(choice)):
-        if not any(choice):
-            raise unsure(
-                layout,
-                f"{layout.table.unit} {first.line} looks like a header, but its names are not known. "
-                f"Pass {option('header', True)}, or {option('header', False)} if it is a triple.",
-            )
-        layout.table.skipped["header"] += 1
-        return replace(layout, names=first.cells, above=[*layout.above, first], rows=below)
-    return layout
-
-
-def _only_numbers_columns(first: Row, below: list[Row]) -> bool:
-    """Data frames without names are saved with a header such as 0, 1, 2 or V1, V2, V3."""
-    stem = first.cells[0][:-1]
-    counted = ([f"{stem}{start + i}" for i in range(len(first.cells))] for start in (0, 1))
-    if len(first.cells) < 3 or list(first.cells) not in counted or not below:
-        return False
-    return not any("".join(row.cells[1:2]).removeprefix(stem).isdecimal() for row in below)
-
-
-def _is_tuple(row: Row) -> bool:
-    first, last = row.cells[0], row.cells[-1].rstrip(",.")
-    return any(
-        first[:1] == opens and closes not in first and last[-1:] == closes
-        for opens, closes in zip("([", ")]", strict=True)
-    )
-
-
-def _stands_out(first: Row, below: list[Row], *, chosen: bool) -> bool:
-    below = [row for row in below if len(row.cells) == len(first.cells)]
-    if not below or _recurs(first, below):
-        return False
-    if headers.find_ends(first.cells) and not re.search(r"\d", "".join(first.cells)):
-        return True
-    columns = list(zip(*(row.cells for row in below), strict=True))
-    # Count the columns that have digits in the first row alone, or in all but the first.
-    contrasts = sum(
-        {bool(re.search(r"\d", text)) for text in column} == {not re.search(r"\d", name)}
-        for name, column in zip(first.cells, columns, strict=True)
-    )
-    if len(below) >= 4 and contrasts >= (
-        1 if chosen and len(columns) > 2 and _is_numeric(columns[-1]) else 2
-    ):
-        return True
-    only_words = all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)?", name) for name in first.cells)
-    relations_repeat = len(columns) == 3 and min(Counter(columns[1]).values()) > 2
-    return not chosen and only_words and relations_repeat and len(below) >= _ENOUGH_ROWS
-
-
-def _is_numeric(values: list[str] | tuple[str, ...]) -> bool:
-    return all(map(_NUMBER.fullmatch, values))
+def _is_weighted(layout: Layout) -> bool:
+    """Numbers alone cannot tell weighted edges from triples, but the file's name or its comments can."""
+    said = [layout.table.filename, *(" ".join(row.cells) for row in layout.above)]
+    weights = layout.width > 2 and all(map(NUMBER.fullmatch, layout.values(2)))
+    alike = len({look_of(layout.values(i)) == "whole" for i in (0, 1)}) == 1
+    return weights and alike and any(_EDGE_LIST.search(text.replace("unweighted", "")) for text in said)
 
 
 def _find_ends(layout: Layout, relation: int | None, header: bool | None) -> tuple[int, int]:
-    ends = headers.find_ends(layout.names or ())
-    if len(ends) == 1:
-        return ends[0]
-    filled = [i for i in range(layout.width) if layout.values(i) and i != relation]
-    if layout.names is None and len(filled) == 2 == filled[1] - filled[0] and relation is None:
-        raise unsure(layout, "The column between head and tail is empty.")
-    if not ends and len(filled) == 2 and (relation is not None or layout.names is None or header):
-        return filled[0], filled[1]
-    if not ends and len(filled) == 3 and relation is None:
-        named_middle = filled[1] in headers.find_all(layout.names or (), headers.RELATION)
-        if layout.names is None or named_middle or header:
-            return filled[0], filled[2]
-    raise unsure(layout, "It is not evident which columns are head and tail.")
+    names = layout.names or ()
+    pairs = headers.find_ends(names)
+    spans = [pair for pair in pairs if _is_span(layout, *pair)]
+    filled = [i for i in range(layout.start, layout.width) if layout.values(i) and i != relation]
+    if len(filled) > 3:
+        aside = {*headers.find_all(names, [*headers.ATTRIBUTES, ""]), *(i for pair in spans for i in pair)}
+        filled = [i for i in filled if i not in aside and look_of(layout.values(i)) != "measure"]
+    named = [i for i in headers.find_all(names, headers.RELATION) if i in filled][:1]
+    if len(ends := [pair for pair in pairs if pair not in spans] or pairs) == 1:
+        about_ends = {i for end in ends[0] for i in (end, *headers.beside(names, end).values())}
+        rivals = [i for i in filled if i not in about_ends and headers.plain(names[i]) not in headers.KNOWN]
+        # Numbered nodes may be in order too, so numbers give way only to other columns of names.
+        named_rivals = sum(look_of(layout.values(i)) in ("words", "codes") for i in rivals)
+        dated = bool(DATE.fullmatch("".join(layout.values(ends[0][0])[:1])))
+        if ends[0] not in spans or not (named_rivals >= 2 or (dated and layout.width > 3)):
+            return ends[0]
+    elif ends:
+        filled = []
+    if not names and len(filled) == 2 == filled[1] - filled[0] and relation is None:
+        raise layout.unsure("The column between head and tail is empty.")
+    if len(filled) == 2 and (relation is not None or layout.width == 2 + layout.start or not names or header):
+        known = any(headers.plain(name) in headers.KNOWN for name in names)
+        if relation is not None or header or not (known or (layout.table.names and names)):
+            return filled[0], filled[1]
+    if len(filled) == 3 and relation is None:
+        rest = [i for i in filled if i not in (named or filled[1:2])]
+        of_nodes = set(rest) & set(headers.find_all(names, ["id", *headers.LABEL, *headers.TYPE]))
+        maybe = bool(names) and headers.words_in(names[filled[1]])[-1:] == ["type"] and not of_nodes
+        if not names or header or named == filled[1:2] or maybe or (named and not of_nodes):
+            return rest[0], rest[1]
+    raise layout.unsure("It is not evident which columns are head and tail.")
+
+
+def _is_span(layout: Layout, first: int, last: int) -> bool:
+    """Whether columns such as `start` and `end` hold dates, or numbers of which the second is never less."""
+    name = headers.plain(layout.title(first))
+    if not any(name == start for start, _ in headers.SPANS) or not (starts := layout.values(first)):
+        return False
+    pairs = [(row.cells[first], row.cells[last]) for row in layout.rows if len(row.cells) > max(first, last)]
+    rising = all((len(start), start) <= (len(end), end) for start, end in pairs if end.isdecimal())
+    return all(map(DATE.fullmatch, starts)) or (all(map(NUMBER.fullmatch, starts)) and rising)
 
 
 def _find_relation(layout: Layout, head: int, tail: int, *, ends_chosen: bool) -> int | None:
     names = layout.names or ()
-    others = [i for i in range(layout.width) if i not in (head, tail)]
+    values = {i: layout.values(i) for i in range(layout.start, layout.width) if i not in (head, tail)}
     directions = headers.find_all(names, headers.DIRECTION)
-    # Rows of nodes may come first, and say nothing of which columns the edges fill.
-    edges = replace(layout, rows=[row for row in layout.rows if any(row.cells[head : head + 1])])
-    left = [
-        i
-        for i in others
-        if not edges.rows or set(map(str.lower, edges.values(i))) - set(DIRECTIONS if i in directions else ())
-    ]
-    sure = [i for i in headers.find_all(names, headers.RELATION) if i in others]
+    values = {i: each for i, each in values.items() if not each or not TERM_KINDS.issuperset(each)}
+    left = [i for i in values if set(map(str.lower, values[i])) - set(EDGE_KINDS if i in directions else ())]
+    sure = [i for i in headers.find_all(names, headers.RELATION) if i in values]
     # An empty column called "relation" is a fault to report, not a graph without relations.
     if sure := [i for i in sure if i in left] or [i for i in sure if i not in directions]:
-        return sure[0]
+        # Subject and object call for a predicate, and a column with many gaps is an optional one.
+        wanted = "pred" if headers.plain(layout.title(head)).startswith("subj") else ""
+        full = max(len(values[i]) for i in sure) / 2
+        return min(
+            sure, key=lambda i: (len(values[i]) < full, not headers.plain(names[i]).startswith(wanted))
+        )
+    about_ends = {i for end in (head, tail) for i in headers.beside(names, end).values()}
+    left = [i for i in left if i not in about_ends]
+    inner = [headers.unwrapped(name).rpartition(".")[2] for name in names]
     maybe = [i for i in headers.find_all(names, headers.MAYBE_RELATION) if i in left]
-    known = headers.find_all(names, headers.ATTRIBUTES + headers.NEGATION + headers.DIRECTION)
-    unknown = [i for i in left if i not in known and (not names or names[i])]
+    maybe = maybe or [
+        i for i in headers.find_all(inner, headers.RELATION + headers.MAYBE_RELATION) if i in left
+    ]
+    varied = [i for i in left if len(set(values[i])) > 1]
+    maybe = [i for i in maybe if i in varied] or maybe
+    known = headers.find_all(inner, headers.ATTRIBUTES + headers.NEGATION + headers.DIRECTION)
+    unknown = [i for i in left if i not in known + maybe and (not names or names[i])]
+    between = [i for i in unknown if min(head, tail) < i < max(head, tail)]
+    if len(between) == 1 and (len(left) == 1 or look_of(values[between[0]]) != "measure"):
+        unknown = [i for i in unknown if i in between or _may_be_relation(layout, i)]
+        if len(unknown) == 1 and (not maybe or (between[0] in varied and maybe[0] not in varied)):
+            return between[0]
+    unknown = [i for i in unknown if _may_be_relation(layout, i)]
     if len(maybe) == 1:
-        return maybe[0]
-    if len(left) == len(unknown) == 1:
-        between = min(head, tail) < left[0] < max(head, tail)
-        if between or (ends_chosen and not names and not _is_numeric(layout.values(left[0]))):
-            return left[0]
+        rivals = [i for i in unknown if i in varied and "." not in names[i] and repeats(values[i])]
+        # A name such as ":TYPE" is a graph database's own.
+        if not names[maybe[0]][0].isalpha() or not (rivals and (maybe[0] not in varied or between)):
+            return maybe[0]
+    last = [i for i in headers.find_all(names, headers.LAST_RELATION) if i in left]
+    last = [i for i in last if look_of(values[i]) == "words" and (repeats(values[i]) or names[i] != "id")]
+    if not maybe and last and set(unknown) <= set(last):
+        return last[0]
+    if len(left) == 1 and ends_chosen and not names and look_of(values[left[0]]) not in ("whole", "measure"):
+        return left[0]
     if not maybe and (ends_chosen or not unknown):
         return None
-    raise unsure(layout, "It is not evident which column is the relation.")
+    raise layout.unsure("It is not evident which column is the relation.")
+
+
+def _may_be_relation(layout: Layout, position: int) -> bool:
+    values = layout.values(position)
+    look, repeated = look_of(values), len(set(values)) < len(values)
+    named_as_code = re.search(r"(id|idx|type|class|code)$", headers.plain(layout.title(position)))
+    return look == "words" or (look == "whole" and repeated and ("0" in values or bool(named_as_code)))

@@ -13,7 +13,7 @@ import polars as pl
 from kgserve.errors import InvalidInput
 from kgserve.files.headers import KNOWN, find_ends, plain
 from kgserve.files.source import MAX_LINE_LENGTH, Source
-from kgserve.files.table import MAX_COLUMNS, Table, in_batches
+from kgserve.files.table import COMMENT, MAX_COLUMNS, Table, in_batches
 from kgserve.spelling import option
 
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
@@ -23,11 +23,12 @@ _QUOTED = r'"(?:[^"\r\n]|"")*"'
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
-def read_delimited(source: Source, separator: str | None) -> Table:
+def read_delimited(source: Source) -> Table:
+    separator = source.hints.separator
     source.check_line_count()
     first = next((block for block in source.blocks() if not block.isspace()), "")
     lines = list(islice((line for line in _lines(first) if not line.isspace()), _SAMPLE_LINES))
-    lines = [line for line in lines if not line.startswith("#")] or lines
+    lines = [line for line in lines if not line.startswith(COMMENT)] or lines
     name = _named_separator(separator) if separator else _find_separator(lines, source.extension)
     widths = [len(row) for row in _split(lines, SEPARATORS[name])] or [1]
     batches = _batches(source.blocks(), SEPARATORS[name], min(max(widths), MAX_COLUMNS))

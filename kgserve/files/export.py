@@ -27,18 +27,28 @@ _SHEET_ROWS = 2**20 - 1
 _FORMULA = r"^\s*(?:[=@]|[-+][\d.]*[^\d.])"
 
 
-def write_graph(graph: Graph, format: str) -> Iterator[bytes]:
-    """The triples as tsv, csv, nt or parquet, in pieces."""
-    frames = (graph.to_frame(graph.triples[rows]) for rows in _slices(len(graph.triples), 3))
-    if format == "tsv":
-        return _tsv(frames, graph.entities.series, graph.relations.series)
-    if format == "csv":
-        # People open these in spreadsheets too. A space disarms a formula, and reading drops it again.
-        return _delimited((_disarm(frame, " ") for frame in frames), separator=",")
+def write_graph(graph: Graph, format: str, labels: pl.DataFrame | None = None) -> Iterator[bytes]:
+    """The triples as tsv, csv, nt or parquet, in pieces. Only nt holds the label table too."""
+    pieces = _slices(len(graph.triples), 3)
     if format == "nt":
         from kgserve.files.rdf import write_ntriples
 
-        return write_ntriples(graph, _slices(len(graph.triples), 3))
+        return write_ntriples(graph, pieces, labels)
+    frames = (graph.to_frame(graph.triples[rows]) for rows in pieces)
+    return _table(frames, format, graph.entities.series, graph.relations.series)
+
+
+def write_labels(labels: pl.DataFrame, format: str) -> Iterator[bytes]:
+    """A label table as tsv, csv or parquet, in pieces."""
+    return _table((labels[rows] for rows in _slices(*labels.shape)), format, *labels)
+
+
+def _table(frames: Iterator[pl.DataFrame], format: str, *texts: pl.Series) -> Iterator[bytes]:
+    if format == "tsv":
+        return _tsv(frames, *texts)
+    if format == "csv":
+        # People open these in spreadsheets too. A space disarms a formula, and reading drops it again.
+        return _delimited((_disarm(frame, " ") for frame in frames), separator=",")
     if format == "parquet":
         return _parquet(frames, {})
     raise _unknown(format, "tsv, csv, nt or parquet")

@@ -1,85 +1,131 @@
-"""Tables of name, label and type."""
+"""Label tables that are uploaded by themselves."""
 
-from dataclasses import replace
+import re
 from pathlib import Path
+from typing import Any, Literal
 
 import polars as pl
 
 from kgserve.errors import InvalidInput
 from kgserve.files import headers
-from kgserve.files.formats import open_table
-from kgserve.files.layout import Layout, find_layout
-from kgserve.files.source import open_source
-from kgserve.files.table import Row, cell, check_names
-from kgserve.limits import DEFAULT_LIMITS, FileLimits
+from kgserve.files.choosing import choose_table, has_ends
+from kgserve.files.columns import Choice
+from kgserve.files.formats import open_tables
+from kgserve.files.nodes import LabelChoice, NodeTable
+from kgserve.files.roles import summarise
+from kgserve.files.source import Hints
+from kgserve.files.table import Table
+from kgserve.files.triples import read_edges
+from kgserve.graph import Graph
+from kgserve.limits import DEFAULT_LIMITS, FileLimits, enforce
+from kgserve.replies.graphs import LabelReport
+from kgserve.spelling import spelt
+
+_KINDS = {"entities": "entity", "relations": "relation"}
+# What a file's name or its id column may say, as in "relation2id.txt".
+_SAID = {
+    "entity": r"\b(entit(y|ies)|ents?|nodes?)(\b|2)",
+    "relation": r"\b(relations?|predicates?|rels?)(\b|2)",
+}
+# A table that names this share of the relations, and little else, is about them.
+_COVERAGE = 0.8
 
 
 def read_labels(
     path: Path,
+    graph: Graph,
     *,
-    filename: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
+    of: Literal["entities", "relations"] | None = None,
     limits: FileLimits = DEFAULT_LIMITS,
-) -> pl.DataFrame:
-    """Columns `name`, `label` and `type`, one row for each name and type.
+    **options: Any,
+) -> tuple[pl.DataFrame, LabelReport]:
+    """A label table for `graph`, and what was read. `options` are those of `LabelChoice` and `Hints`."""
+    choice = LabelChoice(*(options.pop(name, None) for name in LabelChoice._fields))
+    hints = Hints(**options, columns=choice)
+    with open_tables(path, hints, limits) as tables:
+        source, _ = choose_table(tables, hints, edges=False)
+        table, columns = _read(source, graph, hints, choice, limits)
+    names = table.filter(pl.col("attribute").is_in(["label", "alias"]))
+    longest = max(each.str.len_chars().to_numpy().max(initial=0) for each in (table["name"], names["value"]))
+    enforce(limits, "max_name_length", int(longest), "characters in a name or label")
+    if table["kind"].null_count():
+        words = " ".join(headers.words_in(f"{source.filename} {columns.get('id') or ''}"))
+        said = [kind for kind, pattern in _SAID.items() if re.search(pattern, words)]
+        table = _with_kinds(
+            table, graph, [_KINDS[of]] if of else _find_kinds(table["name"].unique(), graph, said)
+        )
+    elif of:
+        table = table.filter(kind=_KINDS[of])
+    report = summarise(table := table.unique(maintain_order=True), graph, columns)
+    if not report.entities + report.relations:
+        raise _no_names(table["name"].head(1).to_list(), graph, of)
+    report.set_aside = dict(+source.set_aside) if columns else {}
+    return table, report
 
-    A name keeps its first label. Label and type are null where the file gives none.
-    """
-    with (
-        open_source(path, filename, encoding, limits) as source,
-        open_table(source, separator=separator, sheet=sheet) as table,
-    ):
-        layout = find_layout(table, header, _is_header)
-        if layout.names is None and layout.width == 2 < table.sure_width:
-            layout = replace(layout, width=3)  # Most names may lack a type.
-        columns = _find_columns(layout)
-        frames = []
-        for batch in layout.batches(limits):
-            frame = batch.select("line", **{role: cell(batch, i) for role, i in columns.items()})
-            check_names(frame, table.unit, limits)
-            if frame["name"].has_nulls():
-                line = frame.filter(pl.col("name").is_null())["line"][0]
-                raise InvalidInput(f"{table.unit} {line} has no name. {layout.preview()}")
-            frames.append(frame.drop("line"))
-    return (
-        pl.concat(frames)
-        .with_columns(pl.col("label").drop_nulls().first().over("name"))
-        .filter(pl.col("type").is_not_null() | pl.col("type").is_null().all().over("name"))
-        .filter(pl.col("label").is_not_null() | pl.col("type").is_not_null())
-        .unique(maintain_order=True)
+
+def _read(
+    table: Table, graph: Graph, hints: Hints, choice: LabelChoice, limits: FileLimits
+) -> tuple[pl.DataFrame, dict[str, str | None]]:
+    # A node may have a start and an end too, but then it has a label beside them.
+    first = table.names or next((row.cells for row in table.peek()), ())
+    if has_ends(table) and not any(choice) and not headers.find_all(first, ["name", "label", "title"]):
+        _, rows = read_edges(table, Choice(), hints.header, limits)
+        if said := [each for each in rows.said if len(each)]:
+            return pl.concat(said).filter(pl.col("kind").is_in(_KINDS.values()).fill_null(True)), {}
+        raise NodeTable(rows.layout, pl.DataFrame(), graph).unsure()
+    if hints.header is None and table.names is None and any(each and not each.isdecimal() for each in choice):
+        header: bool | None = True
+    else:
+        header = hints.header
+    nodes = NodeTable.of(table, graph, limits, header, uploaded=True)
+    id = nodes.layout.position(choice.id) if choice.id else nodes.find_id()
+    if id is None and not (nodes.layout.width == 1 and nodes.counts_rows()):
+        raise _no_names(list(nodes.layout.rows[0].cells[:3]), graph, None)
+    labels, columns = nodes.read(id, choice)
+    if labels.is_empty():
+        raise nodes.unsure()
+    return labels, columns
+
+
+def _with_kinds(table: pl.DataFrame, graph: Graph, kinds: list[str]) -> pl.DataFrame:
+    """Say whose each row is. A name that the graph lacks may later be of any kind that the table has."""
+    known = {names.kind: names.find_all(table["name"]) >= 0 for names in (graph.entities, graph.relations)}
+    unknown = ~(known["entity"] | known["relation"])
+    parts = (
+        table.filter(known[kind] | unknown | (len(kinds) == 1)).with_columns(kind=pl.lit(kind))
+        for kind in known
+        if kind in kinds
+    )
+    return pl.concat(parts)
+
+
+def _find_kinds(names: pl.Series, graph: Graph, said: list[str]) -> list[str]:
+    is_entity, is_relation = (each.find_all(names) >= 0 for each in (graph.entities, graph.relations))
+    own = {"entity": is_entity & ~is_relation, "relation": is_relation & ~is_entity}
+    kinds = [kind for kind, found in own.items() if found.any()]
+    if not (shared := is_entity & is_relation).any() or len(kinds) == 2:
+        return kinds or ["entity"]
+    entities, relations = (
+        found.sum() / (len(names) + len(each) - found.sum())
+        for found, each in ((is_entity, graph.entities), (is_relation, graph.relations))
+    )
+    if len(said) == 1:
+        return said
+    if relations >= _COVERAGE and relations > entities:
+        return ["relation"]
+    if kinds or entities > max(relations, _COVERAGE):
+        return kinds or ["entity"]
+    if not names.filter(shared).str.contains(r"^\d+$").any():
+        return list(own)  # A worded name means the same in both places.
+    fix = spelt("Pass of=entities or of=relations", command_line="Head the first column entity or relation")
+    raise InvalidInput(
+        f"Each name of the table, such as {names.filter(shared)[0]!r}, is both an entity and a relation. {fix}."
     )
 
 
-def _is_header(row: Row, below: list[Row]) -> bool:
-    words = [headers.plain(text) for text in row.cells if text]
-    known = [word for word in words if word in headers.KNOWN and len(word) > 1]
-    if len(set(known)) >= 2:
-        return True
-    return len(words) > 1 and words[0].isalpha() and words[1].removeprefix(words[0]) in ("label", "name")
-
-
-def _find_columns(layout: Layout) -> dict[str, int | None]:
-    if layout.names is None:
-        if layout.width in (2, 3):
-            return {"name": 0, "label": 1, "type": 2}
-    elif not headers.find_ends(layout.names):
-        # A graph database's ":LABEL" is a type.
-        names = ["type" if name.upper() == ":LABEL" else name for name in layout.names]
-        # As in "gene" and "gene_name".
-        names[1:] = [headers.plain(name).removeprefix(headers.plain(names[0])) or name for name in names[1:]]
-        ids, labels, types = (
-            headers.find_all(names, words) for words in (headers.NAME, headers.LABEL, headers.TYPE)
-        )
-        # An unknown first column is the name if a column called "name" can be the label.
-        first_is_name = names[0] and 0 not in labels + types and ids in ([], labels[:1])
-        name = 0 if first_is_name else next(iter(ids), None)
-        label = next((i for i in labels if i != name), None)
-        if name is not None and (label is not None or types):
-            return {"name": name, "label": label, "type": next(iter(types), None)}
-    raise InvalidInput(
-        f"It is not evident which columns are name, label and type. {layout.preview()} "
-        "Give the table a header with those three words; label or type may be left out."
+def _no_names(examples: list[str], graph: Graph, of: str | None) -> InvalidInput:
+    names = graph.relations if of == "relations" else graph.entities
+    return InvalidInput(
+        f"None of the table's names, such as {', '.join(repr(each[:60]) for each in examples)}, is in the graph, "
+        f"whose {of or 'names'} are such as {names[0]!r}."
     )

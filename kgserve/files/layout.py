@@ -10,8 +10,9 @@ import polars as pl
 
 from kgserve.errors import InvalidInput
 from kgserve.files.headers import plain
-from kgserve.files.table import Row, Table, cell, has_text
+from kgserve.files.table import COMMENT, ITEM, LIST, MAX_COLUMNS, Row, Table, cell, has_text
 from kgserve.limits import FileLimits, enforce
+from kgserve.spelling import spelt
 
 _MAX_TITLE_ROWS = 20
 # What Markdown and database shells put under a header.
@@ -20,13 +21,17 @@ _RULE = re.compile(r"(:?[-=+]{2,}:?)?")
 
 @dataclass(frozen=True)
 class Layout:
-    """names: None without a header. above: the lines before the data. rows: the first rows of data."""
+    """names: None without a header. above: the lines before the data. rows: the first rows of data.
+
+    start: 1 if the first column is a data frame's index.
+    """
 
     table: Table
     names: Sequence[str] | None
     above: list[Row]
     rows: list[Row]
     width: int
+    start: int = 0
 
     def values(self, position: int) -> list[str]:
         return [row.cells[position] for row in self.rows if "".join(row.cells[position : position + 1])]
@@ -47,23 +52,32 @@ class Layout:
 
     def preview(self) -> str:
         def show(cells: Sequence[str]) -> str:
-            return ", ".join(repr(text[:60]) for text in cells[:40])
+            return ", ".join(repr(text.replace(LIST, "").replace(ITEM, " ")[:60]) for text in cells[:40])
 
         columns = f"The columns are {show(self.names)}" if self.names else f"There are {self.width} columns"
         return f"{columns}. The first rows are {'; '.join(f'[{show(row.cells)}]' for row in self.rows[:3])}."
 
-    def batches(self, limits: FileLimits) -> Iterator[pl.DataFrame]:
-        """The rows of data, with the other lines counted."""
+    def unsure(self, reason: str) -> InvalidInput:
+        return InvalidInput(
+            f"{reason} {self.preview()} Choose the columns with "
+            f"{spelt('the options head, relation and tail', command_line='--columns HEAD,RELATION,TAIL')}, "
+            "each a column's name or its position from 1."
+        )
+
+    def batches(self, limits: FileLimits, *, chosen: bool = False) -> Iterator[pl.DataFrame]:
+        """The rows of data, with the other lines counted. Past `chosen` columns, a row may have extra cells."""
         table = self.table
         start = self.above[-1].line if self.above else 0
+        ragged = table.names is not None or (chosen and not self.names and table.sure_width == MAX_COLUMNS)
         rows = 0
         for batch in table.batches:
             data = batch.filter(pl.col("line") > start) if start else batch
             # A name may start with # too, but then more cells follow. Between spaces, a comment's do too.
-            worded = cell(data, 0).eq_missing("#") if table.format == "space-separated" else pl.lit(False)
+            spaced = table.format.startswith("space-separated")
+            worded = cell(data, 0).is_in(COMMENT).fill_null(False) if spaced else pl.lit(False)
             if data.select((cell(data, 1).is_null() | worded).any()).item():
                 lone = ~has_text(data, 1) & (table.names is None)
-                comment = worded | (lone & cell(data, 0).str.starts_with("#").fill_null(False))
+                comment = worded | (lone & cell(data, 0).str.head(1).is_in(COMMENT).fill_null(False))
                 table.skipped["comment"] += data.select(comment.sum()).item()
                 kept = data.filter(has_text(data))
                 table.skipped["blank"] += len(data) - len(kept)
@@ -75,15 +89,15 @@ class Layout:
             enforce(limits, "max_triples", rows, "rows")
             if data.is_empty():
                 continue
-            if table.names is None and not (wide := data.filter(has_text(data, self.width))).is_empty():
-                raise InvalidInput(
-                    f"{table.unit} {wide['line'][0]} has more than the table's {self.width} cells. Give each "
-                    f"row its own line, and put a name that holds the separator in quotes. If lines list "
-                    f"several tails, the filename must end in .sif. {self.preview()}"
-                )
-            yield data
+            yield data if ragged else table.without(data, has_text(data, self.width), self._too_wide)
         if not rows:
             raise InvalidInput("The file has no rows but comments.")
+
+    def _too_wide(self, _: object) -> str:
+        return (
+            f"has more than the table's {self.width} cells. Give each row its own line, and put a name that holds "
+            f"the separator in quotes. If lines list several tails, the filename must end in .sif. {self.preview()}"
+        )
 
     def _without_headers(self, data: pl.DataFrame) -> pl.DataFrame:
         """Files that were joined end to end each bring their header, and perhaps a byte-order mark."""
@@ -116,7 +130,7 @@ def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, lis
     if table.names is not None:
         return Layout(table, table.names, [], rows, len(table.names))
     widths = Counter(
-        len(row.cells) for row in rows if not row.cells[0].startswith("#") and len(row.cells) > 1
+        len(row.cells) for row in rows if not row.cells[0].startswith(COMMENT) and len(row.cells) > 1
     )
     width = max(widths, key=lambda n: (widths[n], n == 3), default=len(rows[-1].cells))
     comments = len(list(takewhile(lambda row: _is_comment(row, rows, width), rows)))
@@ -141,7 +155,7 @@ def _with_data(layout: Layout) -> Layout:
 
 def _is_comment(row: Row, rows: list[Row], width: int) -> bool:
     """A name may start with # too, so a line of the table's width needs more to be a comment."""
-    if not row.cells[0].startswith("#") or len(row.cells) != width or width == 1:
-        return row.cells[0].startswith("#")
+    if not row.cells[0].startswith(COMMENT) or len(row.cells) != width or width == 1:
+        return row.cells[0].startswith(COMMENT)
     alone = sum(other.cells[1:2] == row.cells[1:2] for other in rows) == 1
-    return row.cells[0].partition(" ")[0] == "#" and alone and len(rows) > 1
+    return row.cells[0].partition(" ")[0] in COMMENT and alone and len(rows) > 1

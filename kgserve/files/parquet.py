@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from kgserve.errors import InvalidInput
 from kgserve.files.headers import KNOWN, plain
 from kgserve.files.source import Source
-from kgserve.files.table import LIST, Table, check_width
+from kgserve.files.table import ITEM, LIST, Table, check_width
 from kgserve.limits import enforce
 
 _BATCH_CELLS = 2**21
@@ -43,6 +43,8 @@ def _batches(source: Source, table: Table) -> Iterator[pl.DataFrame]:
 
 
 def _text(column: pl.Expr, name: str, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.List(pl.String):
+        return LIST + ITEM + column.list.join(ITEM)
     # Some writers store text as bytes, but bytes in other columns need not be text.
     if dtype.is_nested() or dtype == pl.Duration or (dtype == pl.Binary and plain(name) not in KNOWN):
         return pl.repeat(LIST, pl.len())

@@ -1,15 +1,12 @@
-"""A program that turns RDF on its standard input into lines of JSON, each a batch of links or an error.
+"""A program that turns RDF on its standard input into lines of JSON, each a batch of statements or an error.
 
-It is a process of its own because deep nesting overflows the parser's stack, and XML entities expand without
-limit. It imports nothing from the package, so that it starts quickly. The parser has no way to fetch a URL.
+It runs under `confined.py`. The parser has no way to fetch a URL.
 """
 
 import json
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote
@@ -42,30 +39,24 @@ def _batches(syntax: RdfFormat | None, longest: int) -> Iterator[dict[str, Any]]
     quads = parse(sys.stdin.buffer, syntax, base_iri=BASE)
     while True:
         names: list[str] = []
-        set_aside: Counter[str] = Counter()
+        literals: list[tuple[int, str | None]] = []
+        quoted = 0
         for quad in islice(quads, _BATCH_STATEMENTS):
             tail = quad.object
             stated = not has_formulas or quad.graph_name == DefaultGraph()
             if stated and type(tail) in (NamedNode, BlankNode):
                 names += name(quad.subject), name(quad.predicate), name(tail)
+            elif stated and type(tail) is Literal:
+                literals.append((len(names) // 3, tail.language))
+                names += name(quad.subject), name(quad.predicate), tail.value
             else:
-                set_aside["literal" if type(tail) is Literal else "quoted"] += 1
-        if not names and not set_aside:
+                quoted += 1
+        if not names and not quoted:
             return
-        yield {"names": names, "set_aside": set_aside}
+        yield {"names": names, "literals": literals, "quoted": quoted}
 
 
-def _main(extension: str, size: str, longest: str) -> None:
-    with suppress(ImportError, ValueError, OSError):  # Not every system has these limits.
-        import resource
-
-        seconds, memory = 5 + int(size) // 2**19, 2**29 + 32 * int(size)
-        for kind, limit in (
-            (resource.RLIMIT_CORE, 0),
-            (resource.RLIMIT_CPU, seconds),
-            (resource.RLIMIT_AS, memory),
-        ):
-            resource.setrlimit(kind, (limit, limit))
+def _main(extension: str, longest: str) -> None:
     try:
         for batch in _batches(RdfFormat.from_extension(extension), int(longest)):
             print(json.dumps(batch))

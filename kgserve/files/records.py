@@ -1,188 +1,277 @@
-"""JSON and JSON Lines, one record at a time. Polars is no faster here, and respells numbers."""
+"""The lists of records in JSON or JSON Lines, each as a table, wherever they stand.
+
+A member of a list is a row, unless it only holds edges, as a document holds the triples found in it.
+"""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
+import polars as pl
+
 from kgserve.errors import InvalidInput, TooLarge
-from kgserve.files.source import MAX_LINE_LENGTH, Source
-from kgserve.files.table import LIST, Table, check_width, in_batches
+from kgserve.files import headers
+from kgserve.files.json_scanner import Scanner
+from kgserve.files.source import Source
+from kgserve.files.table import ITEM, LIST, Table, check_width, in_batches, skip_hint
+from kgserve.files.values import NUMBER
+from kgserve.limits import enforce
 
-# The members of a document that hold its rows, and those that wrap such a member.
-_ROW_KEYS = (
-    "triples",
-    "edges",
-    "links",
-    "relationships",
-    "facts",
-    "labels",
-    "rows",
-    "records",
-    "data",
-    "bindings",
-)
-_WRAPPER_KEYS = ("graph", "elements", "results")
-_DOCUMENT = re.compile(
-    rf'\[\s*[\[{{\]]|\{{[ \t]*[\r\n]|\{{.*"(?:{"|".join(_ROW_KEYS)}|nodes)"\s*:\s*\[\s*[\[{{]', re.IGNORECASE
-)
-_SPACE = re.compile(r"\s*")
-# Numbers stay as they are written.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+Keys = tuple[str, ...]
+
+_MAX_LISTS = 1000
+_MAX_LONG_DEPTH = 8
+_PENDING_ROWS = 5000
+# A longer list of numbers is a vector, which is no attribute.
+_MOST_NUMBERS = 16
+_LIST_NAMES = {*headers.EDGE_TABLES, *headers.NODE_TABLES}
 
 
-def read_json(source: Source) -> Table:
-    start = next(source.text(), "").lstrip()
-    # One value that fills the first of several lines starts JSON Lines, whatever it holds.
-    several = re.match(r"[\[{].*[\]}][ \t]*[\r\n]\s*[\[{]", start)
-    lines = bool(several) or not _DOCUMENT.match(start)
-    if lines:
+def read_json(source: Source) -> dict[str, Table]:
+    scanner, lists = Scanner(source.text()), RecordLists(source, "JSON")
+    try:
+        scanner.peek()
+        line, first = scanner.line(), _load(scanner, lists, ())
+        if not scanner.peek():
+            lists.search(first, ())
+            return lists.tables()
         source.check_line_count()
-    scanner = _Scanner(source.text())
-    table = Table("JSON Lines" if lines else "JSON", iter(()), unit="Line" if lines else "Record")
-    records = _lines(scanner) if lines else enumerate(_document(scanner), 1)
-    table.batches = in_batches(_rows(records, table))
-    return table
-
-
-class _Scanner:
-    """Steps through JSON text, holding little more than the value at hand."""
-
-    def __init__(self, chunks: Iterator[str]) -> None:
-        self._chunks, self._text, self._position = chunks, "", 0
-        self._line, self._counted = 1, 0
-
-    def line(self) -> int:
-        self._line += self._text.count("\n", self._counted, self._position)
-        self._counted = self._position
-        return self._line
-
-    def peek(self) -> str:
-        """The next character that is not a space; empty at the end."""
-        while True:
-            if space := _SPACE.match(self._text, self._position):
-                self._position = space.end()
-            if self._position < len(self._text) or not self._extend():
-                return self._text[self._position : self._position + 1]
-
-    def take(self, expected: str) -> str:
-        character = self.peek()
-        if not character or character not in expected:
-            raise self.error(f"expected {' or '.join(map(repr, expected))}")
-        self._position += 1
-        return character
-
-    def value(self) -> Any:
-        """The value that starts at the character last peeked at."""
-        while True:
+        lists.format, lists.line = "JSON Lines", line
+        lists.add(first, ())
+        while scanner.peek():
+            lists.line = scanner.line()
             try:
-                value, end = _DECODER.raw_decode(self._text, self._position)
-            except json.JSONDecodeError as error:
-                # An error far from the end of the text at hand does not come from cutting it there.
-                cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
-                if not (cut and self._extend()):
-                    self._position = error.pos
-                    raise self.error(error.msg) from None
-            except RecursionError:
-                raise self.error("nested too deeply") from None
-            else:
-                if end < len(self._text) - 2 or not self._extend():
-                    self._position = end
-                    return value
-
-    def members(self, brackets: str) -> Iterator[None]:
-        """Stop at the start of each member of an array or object, for the caller to consume."""
-        self.take(brackets[0])
-        if self.peek() == brackets[1]:
-            self.take(brackets[1])
-            return
-        yield
-        while self.take("," + brackets[1]) == ",":
-            self.peek()
-            yield
-
-    def error(self, problem: str) -> InvalidInput:
-        return InvalidInput(f"Line {self.line()} is not valid JSON: {problem}.")
-
-    def _extend(self) -> bool:
-        chunk = next(self._chunks, None)
-        if chunk is None:
-            return False
-        if len(self._text) - self._position > MAX_LINE_LENGTH:
-            raise TooLarge(f"Line {self.line()} has a record longer than {MAX_LINE_LENGTH:,} characters.")
-        self.line()
-        self._text, self._position, self._counted = self._text[self._position :] + chunk, 0, 0
-        return True
+                lists.add(_load(scanner, lists, ()), ())
+            except InvalidInput as error:
+                if not source.hints.skip_incomplete:
+                    raise InvalidInput(f"{error} {skip_hint()}") from None
+                scanner.skip_line()
+                lists.broken += 1
+    except RecursionError:
+        raise scanner.error("nested too deeply") from None
+    return lists.tables()
 
 
-def _lines(scanner: _Scanner) -> Iterator[tuple[int, Any]]:
-    while scanner.peek():
-        yield scanner.line(), scanner.value()
+def _load(scanner: Scanner, lists: "RecordLists", path: Keys, depth: int = 0) -> Any:
+    """The next value. If it is too long to hold, it comes without the records of its long lists."""
+    try:
+        return scanner.value()
+    except TooLarge:
+        if scanner.peek() not in "[{" or depth > _MAX_LONG_DEPTH:
+            raise
+    kept: dict[Any, Any] = {}
+    brackets = "[]" if scanner.peek() == "[" else "{}"
+    for position, _ in enumerate(scanner.members(brackets)):
+        if brackets == "{}":
+            key = str(scanner.value())
+            scanner.take(":")
+            scanner.peek()
+            kept[key] = _load(scanner, lists, (*path, key), depth + 1)
+        elif isinstance(value := _load(scanner, lists, path, depth + 1), dict | list):
+            lists.add(value, path)
+        else:
+            kept[position] = value
+        enforce(lists.source.limits, "max_triples", len(kept), "values")
+    return kept if brackets == "{}" else list(kept.values())
 
 
-def _document(scanner: _Scanner) -> Iterator[Any]:
-    if scanner.peek() == "[":
-        yield from (scanner.value() for _ in scanner.members("[]"))
-    else:
-        found: list[str] = []
-        yield from _members(scanner, found, depth=0)
-        if not found:
-            raise InvalidInput(
-                f"The JSON object needs its rows in a list named one of: {', '.join(_ROW_KEYS)}."
-            )
-    if scanner.peek():
-        raise scanner.error("more follows the end of the document")
+class _Rows:
+    """The rows found under one path. `positions` gives each key its column; arrays have none."""
 
+    def __init__(self, kind: type) -> None:
+        self.kind, self.count = kind, 0
+        self.positions: dict[str, int] = {}
+        self.pending: list[tuple[int, list[str]]] = []
+        self.batches: list[pl.DataFrame] = []
 
-def _members(scanner: _Scanner, found: list[str], depth: int) -> Iterator[Any]:
-    undirected = False
-    for _ in scanner.members("{}"):
-        key = str(scanner.value()).lower()
-        scanner.take(":")
-        start = scanner.peek()
-        if start == "[" and key in _ROW_KEYS:
-            if found:
-                raise InvalidInput(f"The JSON has rows under both {found[0]!r} and {key!r}. Keep one list.")
-            found.append(key)
-            for _ in scanner.members("[]"):
-                record = scanner.value()
-                yield {"directed": False, **record} if undirected and isinstance(record, dict) else record
-        elif start == "[":
-            for _ in scanner.members("[]"):
-                scanner.value()
-        elif start == "{" and key in _WRAPPER_KEYS + _ROW_KEYS and depth < 3:
-            yield from _members(scanner, found, depth + 1)
-        elif scanner.value() is False and key == "directed":
-            undirected = True
-
-
-def _rows(records: Iterator[tuple[int, Any]], table: Table) -> Iterator[tuple[int, list[str]]]:
-    positions: dict[str, int] = {}
-    kind = None
-    for line, record in records:
-        kind = kind or (dict if isinstance(record, dict) else list)
-        if not isinstance(record, kind):
-            raise InvalidInput(f"{table.unit} {line} must be a JSON {'object' if kind is dict else 'array'}.")
-        if isinstance(record, list):
-            yield line, [_text(value) for value in record]
-            continue
-        cells = [""] * len(positions)
+    def cells(self, record: Any) -> list[str]:
+        if self.kind is list:
+            return [_text(value) for value in record]
+        cells = [""] * len(self.positions)
         pending = [("", record)]
         for prefix, members in pending:
             for key, value in members.items():
+                if type(value) is list and value and all(type(each) is dict for each in value):
+                    value = _by_key(value)
                 if type(value) is dict:
                     pending.append((f"{prefix}{key[:200]}."[-200:], value))
                     continue
-                if (position := positions.get(prefix + key)) is None:
-                    position = positions[prefix + key] = len(cells)
-                    check_width(len(positions))
+                if (position := self.positions.get(prefix + key)) is None:
+                    position = self.positions[prefix + key] = len(cells)
+                    check_width(len(self.positions))
                     cells.append("")
-                    table.names = [name.encode(errors="replace").decode() for name in positions]
                 cells[position] = value if type(value) is str else _text(value)
-        yield line, cells
+        return cells
+
+    def flush(self) -> int:
+        """The size of the rows that were pending."""
+        batches, self.pending = list(in_batches(self.pending)), []
+        self.batches += batches
+        return sum(int(batch.estimated_size()) for batch in batches)
+
+
+class RecordLists:
+    """Gathers rows by the keys that lead to them."""
+
+    def __init__(self, source: Source, format: str) -> None:
+        self.source, self.format = source, format
+        self.line, self.broken, self._size = 0, 0, 0
+        self._lists: dict[Keys, _Rows] = {}
+        self._columns: dict[Keys, list[str]] = {}
+        self._undirected: list[Keys] = []
+        self._chosen = {headers.plain(each.partition(".")[0]) for each in source.hints.columns if each}
+
+    def tables(self) -> dict[str, Table]:
+        tables = {}
+        for path, rows in self._lists.items():
+            rows.flush()
+            names = list(rows.positions) if rows.kind is dict else self._columns.get(path[:-1])
+            table = tables[".".join(path)] = Table(self.format, iter(rows.batches))
+            table.names = names and [name.encode(errors="replace").decode() for name in names]
+            table.unit = "Line" if self.line else "Record"
+            table.undirected = any(path[: len(each)] == each for each in self._undirected)
+            table.set_aside["incomplete"] += self.broken
+        return tables
+
+    def add(self, member: Any, path: Keys) -> None:
+        """Take a member of a list."""
+        if type(member) is dict and self._wraps_edges(member):
+            self._search_members(member, path, in_list=True)
+        else:
+            self.add_row(member, path)
+
+    def add_row(self, record: Any, path: Keys) -> None:
+        if (rows := self._lists.get(path)) is None:
+            if len(self._lists) >= _MAX_LISTS:
+                raise TooLarge(f"Too many different lists in the JSON: the limit is {_MAX_LISTS:,}.")
+            rows = self._lists[path] = _Rows(dict if type(record) is dict else list)
+        rows.count += 1
+        if type(record) is not rows.kind:
+            if not self.source.hints.skip_incomplete:
+                place = f"Line {self.line}" if self.line else f"Record {rows.count} {'.'.join(path)}".strip()
+                raise InvalidInput(f"{place} must be a JSON {'object' if rows.kind is dict else 'array'}.")
+            self.broken += 1
+            return
+        rows.pending.append((self.line or rows.count, rows.cells(record)))
+        if len(rows.pending) >= _PENDING_ROWS:
+            self._size += rows.flush()
+            enforce(self.source.limits, "max_triples", rows.count, "rows")
+            enforce(self.source.limits, "max_upload_bytes", self._size, "bytes in the file once unpacked")
+
+    def search(self, value: Any, path: Keys) -> None:
+        """Take a value that is no member of a list."""
+        if type(value) is list:
+            # Plain values alone are a row only if they are the whole file.
+            for member in value if any(map(_is_nested, value)) else [value] * (not path):
+                self.add(member, path)
+        elif type(value) is dict and value:
+            if (rows := _keyed_rows(value, path)) is None:
+                self._search_members(value, path, in_list=False)
+            for row in rows or ():
+                self.add_row(row, path)
+
+    def _search_members(self, members: dict[str, Any], path: Keys, *, in_list: bool) -> None:
+        if members.get("directed") is False and path not in self._undirected:
+            self._undirected.append(path)
+        if type(names := members.get("columns")) is list and not any(map(_is_nested, names)):
+            self._columns[path] = [_text(name) for name in names]
+        for key, value in members.items():
+            (self.add if in_list and type(value) is dict else self.search)(value, (*path, key[:200]))
+
+    def _wraps_edges(self, record: dict[str, Any]) -> bool:
+        if not any(map(_is_nested, record.values())) or _has_ends(keys := tuple(record)):
+            return False
+        words = _plain_keys(keys)
+        is_row = (words - _LIST_NAMES) & self._chosen or not words.isdisjoint(headers.SURE_RELATION)
+        # The parts of a node, such as its start and end dates, are not edges.
+        return not is_row and _holds_edges(record, deep=words.isdisjoint(headers.NAME))
+
+
+def _keyed_rows(value: dict[str, Any], path: Keys) -> Iterable[Any] | None:
+    """The rows of an object that is itself a table: one record, a list for each column, or members keyed by id."""
+    members, kinds = list(value.values()), set(map(type, value.values()))
+    words = set(map(headers.plain, value)) if len(value) < 100 else set()
+    named = len(words & headers.KNOWN) >= min(2, len(value)) and words.isdisjoint(headers.EDGE_TABLES)
+    if named and (kinds == {list} or (kinds == {dict} and all(map(str.isdecimal, members[0])))):
+        columns = [list(each.values()) if type(each) is dict else each for each in members]
+        if len(set(map(len, columns))) == 1 and not any(map(_is_nested, columns[0])):
+            return (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))
+    if (
+        named
+        and not path
+        and not _holds_edges(value, deep=False)
+        and (_has_ends(tuple(value)) or str in kinds)
+    ):
+        return None if any(map(_is_records, members)) and not _has_ends(tuple(value)) else [value]
+    if kinds == {dict}:
+        flat = any(not all(map(_is_nested, each.values())) for each in members)
+        wraps = any(_holds_edges(each, deep=False) or "columns" in each for each in members)
+        return ({"_id": key} | each for key, each in value.items()) if flat and not wraps else None
+    if kinds == {list} and words.isdisjoint(_LIST_NAMES):
+        pairs = [(key, item) for key, items in value.items() for item in items]
+        if all(type(item) is str for _, item in pairs) and (not path or len(value) > 1):
+            adjacent = any(item in value for _, item in pairs)
+            names = ("source", "target") if adjacent else ("key", "value")
+            return (dict(zip(names, pair, strict=True)) for pair in pairs)
+        adjacent = all(type(item) is list and len(item) == 2 for _, item in pairs)
+        if adjacent and (path or any(str(item[1]) in value for _, item in pairs)):
+            return ([key, *item] for key, item in pairs)
+    if kinds.isdisjoint({dict, list}) and (not path or path[-1] in headers.NODE_TABLES):
+        return ({"key": key, "value": each} for key, each in value.items())
+    return None
+
+
+def _holds_edges(record: dict[str, Any], *, deep: bool) -> bool:
+    for key, value in record.items():
+        if type(value) is list:
+            named = key.lower() in headers.EDGE_TABLES and all(map(_is_nested, value[:1]))
+            if named or (value and type(value[0]) is dict and _has_ends(tuple(value[0]))):
+                return True
+        elif deep and type(value) is dict and (_has_ends(tuple(value)) or _holds_edges(value, deep=True)):
+            return True
+    return False
+
+
+@lru_cache(256)
+def _plain_keys(keys: Keys) -> frozenset[str]:
+    return frozenset(map(headers.plain, keys))
+
+
+@lru_cache(256)
+def _has_ends(keys: Keys) -> bool:
+    return bool(headers.find_ends(keys))
+
+
+def _is_nested(value: Any) -> bool:
+    return type(value) is dict or type(value) is list
+
+
+def _is_records(value: Any) -> bool:
+    return type(value) is dict or (type(value) is list and any(map(_is_nested, value[:1])))
+
+
+def _by_key(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for record in records:
+        for key, value in record.items():
+            columns.setdefault(key, []).append(value)
+    return columns
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list | dict):
-        return LIST
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    if type(value) is list:
+        items = [_text(each) for each in value if not _is_nested(each)]
+        if len(value) == len(items) < 2:
+            return "".join(items)
+        vector = len(items) > _MOST_NUMBERS and all(map(NUMBER.fullmatch, items))
+        return LIST if vector else ITEM.join([LIST, *items])
+    return (
+        ""
+        if value is None
+        else value
+        if type(value) is str
+        else LIST
+        if type(value) is dict
+        else json.dumps(value)
+    )

@@ -1,20 +1,22 @@
 """What every format is parsed into: batches of text cells."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from kgserve.errors import InvalidInput, TooLarge
 from kgserve.limits import FileLimits, enforce
+from kgserve.spelling import option
 
 MAX_COLUMNS = 1000
 SAMPLE_ROWS = 1000
-# Stands for a cell that holds several values, which no name can be.
-LIST = "[\ufffc]"
+COMMENT = ("#", "%")
+# Starts a cell that no name can be: several values, each after `ITEM`, or a spreadsheet's error value.
+LIST, ITEM = "[\ufffc]", "\x1f"
 _BATCH_CELLS = 50_000
 _BATCH_CHARACTERS = 2**22
 
@@ -32,6 +34,7 @@ class Table:
     names: the names of the columns, if the format keeps them apart from the rows.
     unit: what `line` counts.
     sure_width: cells past this many may come from a separator inside a name.
+    filename: that of the file that holds it. undirected: whether the file says so of all its edges.
     skipped: lines that hold no data, by kind. set_aside: rows of data that are not used, by reason.
     """
 
@@ -40,11 +43,15 @@ class Table:
     names: list[str] | None = None
     unit: str = "Line"
     sure_width: int = MAX_COLUMNS
+    filename: str = ""
+    undirected: bool = False
+    is_rdf: bool = False
+    skip_incomplete: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
     set_aside: Counter[str] = field(default_factory=Counter)
 
-    def peek(self) -> list[Row]:
-        """The first rows that are not blank, trimmed and without their empty last cells."""
+    def peek(self, having: int | None = None) -> list[Row]:
+        """The first rows that have text, in any column or in one. They lose spaces and empty last cells."""
         rows: list[Row] = []
         seen = []
         for batch in self.batches:
@@ -53,6 +60,8 @@ class Table:
                 self.skipped["blank"] += len(batch)
                 continue
             seen.append(batch)
+            if having is not None:
+                filled = filled.filter(cell(batch, having).is_not_null())
             trimmed = filled.head(SAMPLE_ROWS).select(
                 "line", pl.exclude("line").str.strip_chars().fill_null("")
             )
@@ -64,6 +73,23 @@ class Table:
                 break
         self.batches = chain(seen, self.batches)
         return rows[:SAMPLE_ROWS]
+
+    def without(self, rows: pl.DataFrame, broken: pl.Expr, explain: Callable[[Any], str]) -> pl.DataFrame:
+        """Set the broken rows aside if the user asked for that, and else refuse the first."""
+        faults = rows.filter(broken)
+        if faults.is_empty():
+            return rows
+        if self.skip_incomplete:
+            self.set_aside["incomplete"] += len(faults)
+            return rows.filter(~broken)
+        first = faults.row(0, named=True)
+        # Where most rows are broken, the file is being read wrongly.
+        hint = f" {skip_hint()}" if 2 * len(faults) <= len(rows) else ""
+        raise InvalidInput(f"{self.unit} {first['line']} {explain(first)}{hint}")
+
+
+def skip_hint() -> str:
+    return f"To set such rows aside, pass {option('skip_incomplete', True)}."
 
 
 def cell(batch: pl.DataFrame, position: int | None) -> pl.Expr:
@@ -89,13 +115,13 @@ def in_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[pl.DataFra
             width = len(cells)
             check_width(width)
         if len(batch) * width >= _BATCH_CELLS or characters > _BATCH_CHARACTERS:
-            yield _to_frame(lines, batch)
+            yield to_batch(lines, batch)
             lines, batch, characters = [], [], 0
         lines.append(line)
         batch.append(cells)
         characters += sum(map(len, cells))
     if batch:
-        yield _to_frame(lines, batch)
+        yield to_batch(lines, batch)
 
 
 def check_width(columns: int) -> None:
@@ -103,7 +129,7 @@ def check_width(columns: int) -> None:
         raise TooLarge(f"Too many columns: the limit is {MAX_COLUMNS:,}.")
 
 
-def _to_frame(lines: list[int], rows: list[Sequence[str]]) -> pl.DataFrame:
+def to_batch(lines: list[int], rows: list[Sequence[str]]) -> pl.DataFrame:
     try:
         columns = [pl.Series(str(i), column, pl.String) for i, column in enumerate(zip_longest(*rows))]
     except UnicodeEncodeError as error:
@@ -113,12 +139,23 @@ def _to_frame(lines: list[int], rows: list[Sequence[str]]) -> pl.DataFrame:
     return pl.DataFrame([pl.Series("line", lines, pl.UInt32), *columns])
 
 
-def check_names(frame: pl.DataFrame, unit: str, limits: FileLimits) -> None:
-    """Refuse the first line that has too long a text, or a list in place of one."""
-    texts = pl.col(pl.String)
-    longest = pl.max_horizontal(texts.str.len_chars())
-    marks = frame.select("line", longest=longest, is_list=pl.any_horizontal(texts == LIST))
-    faults = marks.filter((pl.col("longest") > limits.max_name_length) | pl.col("is_list"))
-    for line, length, _ in faults.head(1).iter_rows():
+def check_lengths(frame: pl.DataFrame, unit: str, limits: FileLimits) -> None:
+    """Refuse the first line that has too long a text."""
+    marks = frame.select("line", longest=pl.max_horizontal(pl.col(pl.String).str.len_chars()))
+    for line, length in marks.filter(pl.col("longest") > limits.max_name_length).head(1).iter_rows():
         enforce(limits, "max_name_length", length, f"characters in a name ({unit.lower()} {line})")
-        raise InvalidInput(f"{unit} {line} has a list or object in place of a name. Give each its own row.")
+
+
+def lacks_name(*columns: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col(columns).str.starts_with(LIST).fill_null(True))
+
+
+def explain_gap(row: dict[str, Any], columns: Sequence[str]) -> str:
+    """Why `lacks_name` holds for a row."""
+    for role in columns:
+        if (text := row[role] or "").startswith(f"{LIST}#"):
+            return f"has the error {text.removeprefix(LIST)} in place of its {role}."
+        if text.startswith(LIST):
+            return "has a list or object in place of a name. Give each its own row."
+    has = " and ".join(f"{role} {row[role][:60]!r}" for role in columns if row[role])
+    return f"has {f'{has} but ' if has else ''}no {' or '.join(role for role in columns if not row[role])}."

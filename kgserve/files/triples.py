@@ -1,24 +1,28 @@
 """From a file or a list to a graph, under one set of rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import BaseModel, Field
 
 from kgserve.errors import InvalidInput, NotFound
 from kgserve.files import headers
-from kgserve.files.columns import DIRECTIONS, Choice, Columns, check_order, find_columns, unsure
-from kgserve.files.formats import open_table
-from kgserve.files.layout import Layout
-from kgserve.files.source import open_source
-from kgserve.files.table import cell, check_names
+from kgserve.files.choosing import choose_table, has_ends, holds_nodes
+from kgserve.files.columns import Choice, check_order, find_columns
+from kgserve.files.formats import open_tables
+from kgserve.files.nodes import LabelChoice, NodeTable
+from kgserve.files.owl import without_scaffolding
+from kgserve.files.roles import for_graph, summarise
+from kgserve.files.rows import EdgeRows
+from kgserve.files.source import Hints, naming_file
+from kgserve.files.table import Table, cell, check_lengths, explain_gap, lacks_name
 from kgserve.graph import COLUMNS, Graph
 from kgserve.limits import DEFAULT_LIMITS, FileLimits, enforce
+from kgserve.replies.graphs import LabelReport
 from kgserve.spelling import option
-
-DEFAULT_RELATION = "linked_to"
-_RELATION_NAMES = headers.RELATION + headers.MAYBE_RELATION
 
 
 class ReadReport(BaseModel):
@@ -32,55 +36,54 @@ class ReadReport(BaseModel):
     kept: int = Field(description="Rows that became a triple.")
     merged: int = Field(description="Rows that repeat another.")
     set_aside: dict[str, int] = Field(description="Rows that state no link, by reason.")
-    skipped: dict[str, int] = Field(description="Lines that are not data: header, title, comment or blank.")
+    skipped: dict[str, int] = Field(
+        description="Lines that are not data: header, title, comment or blank; and whole tables."
+    )
     mirrored: int = Field(description="Triples added as the other direction of an undirected row.")
     self_loops: int = Field(description="Triples, all kept, whose head is their tail.")
+    labels: LabelReport | None = Field(description="What the file says of its nodes, if anything.")
 
 
-def read_graph(
+def read_graph(path: Path, **options: Any) -> tuple[Graph, ReadReport]:
+    """`read_labelled` for those who need only the triples."""
+    return read_labelled(path, **options)[:2]
+
+
+def read_labelled(
     path: Path,
     *,
-    filename: str | None = None,
     head: str | None = None,
     relation: str | None = None,
     tail: str | None = None,
     symmetric: Sequence[str] = (),
-    header: bool | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
     limits: FileLimits = DEFAULT_LIMITS,
-) -> tuple[Graph, ReadReport]:
-    """Read a graph in any supported format; `filename` stands in for the name of `path`."""
+    **options: Any,
+) -> tuple[Graph, ReadReport, pl.DataFrame | None]:
+    """A graph in any supported format, with its label table if the file has one. `options` are those of `Hints`."""
     choice = Choice(head, relation, tail)
-    with (
-        open_source(path, filename, encoding, limits) as source,
-        open_table(source, separator=separator, sheet=sheet) as table,
-    ):
-        layout, columns = find_columns(table, choice, header)
-        frame = pl.concat([_triples(batch, layout, columns, limits) for batch in layout.batches(limits)])
-    if table.set_aside["no_edge"] and not any(choice):
-        _check_one_naming(layout, columns)
-    if frame.is_empty():
-        raise InvalidInput(f"No row states a link. Set aside: {dict(+table.set_aside)}.")
-    if layout.names is None and columns.relation is not None and not any(choice):
-        check_order(layout, frame)
-    graph = Graph.from_frame(frame, symmetric=[name.strip() for name in symmetric])
-    kept = len(graph.triples)
-    if frame["undirected"].any():
-        mirrors = frame.filter("undirected").rename({"head": "tail", "tail": "head"})
-        graph = Graph.from_frame(pl.concat([frame, mirrors], how="diagonal"), symmetric=graph.symmetric)
-    check_limits(graph, limits)
-    try:
-        for name in graph.symmetric:
-            graph.relations.index(name)
-    except NotFound as error:
-        raise InvalidInput(
-            f"The option {option('symmetric')} must name a relation of the file. {error}"
-        ) from None
-    return graph, ReadReport(
+    hints = Hints(**options, columns=choice)
+    with open_tables(path, hints, limits) as tables:
+        table, others = choose_table(tables, hints, edges=True)
+        frame, rows = read_edges(table, choice, hints.header, limits)
+        if frame.is_empty():
+            reasons = ", ".join(f"{count:,} ({reason})" for reason, count in (+table.set_aside).items())
+            raise InvalidInput(f"No row states a link. Set aside: {reasons}.")
+        if not any(choice):
+            check_order(rows.layout, rows.columns, frame)
+        graph = Graph.from_frame(frame, symmetric=[name.strip() for name in symmetric])
+        kept = len(graph.triples)
+        if frame["undirected"].any():
+            mirrors = frame.filter("undirected").rename({"head": "tail", "tail": "head"})
+            graph = Graph.from_frame(pl.concat([frame, mirrors], how="diagonal"), symmetric=graph.symmetric)
+        check_limits(graph, limits)
+        _check_symmetric(graph)
+        columns = _read_nodes(rows, others, graph)
+    labels = for_graph(rows.said, graph, limits)
+    report = ReadReport(
         format=table.format,
-        columns={role: None if i is None else layout.title(i) for role, i in columns._asdict().items()},
+        columns={
+            role: None if i is None else rows.layout.title(i) for role, i in rows.columns._asdict().items()
+        },
         rows=len(frame) + table.set_aside.total(),
         kept=kept,
         merged=len(frame) - kept,
@@ -88,7 +91,28 @@ def read_graph(
         skipped=+table.skipped,
         mirrored=len(graph.triples) - kept,
         self_loops=int((graph.triples[:, 0] == graph.triples[:, 2]).sum()),
+        labels=summary if (summary := summarise(labels, graph, columns)).values else None,
     )
+    return graph, report, None if labels.is_empty() else labels
+
+
+def read_edges(
+    table: Table, choice: Choice, header: bool | None, limits: FileLimits
+) -> tuple[pl.DataFrame, EdgeRows]:
+    layout, columns = find_columns(table, choice, header)
+    rows = EdgeRows(layout, columns, limits)
+    frame = rows.read(chosen=bool(choice.head and choice.tail))
+    if table.set_aside["no_edge"] and not any(choice):
+        # Records that seem to hold no edge may only call its ends something else.
+        about_ends = {
+            i for end in (columns.head, columns.tail) for i in headers.beside(table.names or (), end).values()
+        }
+        names = [name for i, name in enumerate(table.names or ()) if i not in {*columns, *about_ends}]
+        for head, tail in headers.find_ends(names):
+            raise layout.unsure(
+                f"Some rows have {names[head]!r} and {names[tail]!r} as their ends. Use one naming."
+            )
+    return without_scaffolding(frame, rows) if table.is_rdf else frame, rows
 
 
 def clean_triples(rows: Sequence[Sequence[str]], *, limits: FileLimits = DEFAULT_LIMITS) -> pl.DataFrame:
@@ -103,9 +127,9 @@ def clean_triples(rows: Sequence[Sequence[str]], *, limits: FileLimits = DEFAULT
         raise InvalidInput(f"Every name must be Unicode text: {error}") from None
     names = {role: cell(batch, i) for i, role in enumerate(COLUMNS)}
     frame = batch.with_row_index("line", 1).select("line", **names)
-    check_names(frame, "Triple", limits)
-    if gap := _first_gap(frame):
-        raise InvalidInput(f"Triple {gap}.")
+    check_lengths(frame, "Triple", limits)
+    for gap in frame.filter(lacks_name(*COLUMNS)).head(1).iter_rows(named=True):
+        raise InvalidInput(f"Triple {gap['line']} {explain_gap(gap, COLUMNS)}")
     return frame.select(COLUMNS)
 
 
@@ -117,59 +141,39 @@ def check_limits(graph: Graph, limits: FileLimits) -> None:
         enforce(limits, "max_name_length", int(longest), "characters in a name")
 
 
-def _triples(batch: pl.DataFrame, layout: Layout, columns: Columns, limits: FileLimits) -> pl.DataFrame:
-    table = layout.table
-
-    def says(names: list[str], *values: str) -> pl.Expr:
-        positions = (
-            i for i in headers.find_all(table.names or layout.names or (), names) if i not in columns
-        )
-        matches = (cell(batch, i).str.to_lowercase().is_in(values).fill_null(False) for i in positions)
-        return pl.any_horizontal(False, *matches)
-
-    frame = (
-        batch.lazy()
-        .select(
-            "line",
-            **{role: cell(batch, i) for role, i in columns._asdict().items()},
-            negated=says(headers.NEGATION, "not", "true", "yes", "y", "1", "1.0"),
-            undirected=says(headers.DIRECTION, "undirected") | says(["directed"], "false", "no", "0"),
-        )
-        .collect()
-    )
-    edges = frame.filter(pl.any_horizontal(pl.col(COLUMNS).is_not_null()))
-    stated = edges.filter(~pl.col("negated"))
-    table.set_aside.update(no_edge=len(frame) - len(edges), negated=len(edges) - len(stated))
-    if columns.relation is None:
-        _check_no_relation(batch, layout, columns)
-        stated = stated.with_columns(relation=pl.lit(DEFAULT_RELATION))
-    check_names(stated, table.unit, limits)
-    if gap := _first_gap(stated):
-        raise InvalidInput(f"{table.unit} {gap}. {layout.preview()}")
-    return stated.select(*COLUMNS, "undirected")
+def _check_symmetric(graph: Graph) -> None:
+    try:
+        for name in graph.symmetric:
+            graph.relations.index(name)
+    except NotFound as error:
+        raise InvalidInput(
+            f"The option {option('symmetric')} must name a relation of the file. {error}"
+        ) from None
 
 
-def _check_no_relation(batch: pl.DataFrame, layout: Layout, columns: Columns) -> None:
-    """The first rows had no relation, but later ones might."""
-    for i in set(headers.find_all(layout.table.names or layout.names or (), _RELATION_NAMES)) - set(columns):
-        named = ~cell(batch, i).str.to_lowercase().is_in(DIRECTIONS) & cell(batch, columns.head).is_not_null()
-        for line in batch.filter(named)["line"].head(1):
-            raise unsure(layout, f"{layout.table.unit} {line} has a relation, but the first rows have none.")
-
-
-def _check_one_naming(layout: Layout, columns: Columns) -> None:
-    """Records that seem to hold no edge may only call its ends something else."""
-    names = [name for i, name in enumerate(layout.table.names or ()) if i not in columns]
-    for head, tail in headers.find_ends(names):
-        raise unsure(
-            layout, f"Some rows have {names[head]!r} and {names[tail]!r} as their ends. Use one naming."
-        )
-
-
-def _first_gap(frame: pl.DataFrame) -> str | None:
-    if not any(frame[role].has_nulls() for role in COLUMNS):
-        return None
-    row = frame.filter(pl.any_horizontal(pl.col(COLUMNS).is_null())).row(0, named=True)
-    has = " and ".join(f"{role} {row[role][:60]!r}" for role in COLUMNS if row[role])
-    lacks = " or ".join(role for role in COLUMNS if not row[role])
-    return f"{row['line']} has {f'{has} but ' if has else ''}no {lacks}"
+def _read_nodes(rows: EdgeRows, others: dict[str, Table], graph: Graph) -> dict[str, str | None]:
+    """Add to `rows` what the rows without an edge and the file's other tables say. Returns the columns read."""
+    layout, found = rows.layout, []
+    if rows.node_rows:
+        names = layout.table.names or layout.names
+        mixed = replace(layout, names=names, width=len(names) if names else layout.width)
+        found.append((NodeTable(mixed, pl.concat(rows.node_rows, how="diagonal"), graph), True))
+    for name, table in others.items():
+        # Unnamed columns that hold the graph's names are as likely to be more of its triples.
+        if table.peek() and (holds_nodes(name) or (table.names and not has_ends(table))):
+            with naming_file(name):
+                found.append((NodeTable.of(table, graph, rows.limits), holds_nodes(name) or len(others) == 1))
+        else:
+            layout.table.skipped["table"] += bool(table.peek())
+    columns: dict[str, str | None] = {}
+    for nodes, sure in found:
+        id = nodes.find_id()
+        if (id is not None and (sure or nodes.is_called_id(id))) or (
+            id is None and sure and nodes.counts_rows()
+        ):
+            labels, read = nodes.read(id, LabelChoice())
+            rows.said.append(labels)
+            columns = read | {role: title for role, title in columns.items() if title}
+        elif nodes.layout.table is not layout.table:
+            layout.table.skipped["table"] += 1
+    return columns

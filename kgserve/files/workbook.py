@@ -1,7 +1,10 @@
 """Excel workbooks. openpyxl streams rows, where faster readers allocate a sheet's whole rectangle at once."""
 
+import io
+import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -10,59 +13,56 @@ import openpyxl
 
 from kgserve.errors import InvalidInput, KgserveError
 from kgserve.files.source import Source
-from kgserve.files.table import Table, in_batches
+from kgserve.files.table import LIST, Table, in_batches
 from kgserve.limits import enforce
-from kgserve.spelling import option
 
 _SHEET_ROWS = 2**20
+# Strict Open XML is the usual kind under other namespaces, which openpyxl does not know.
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
+# How a workbook spells a control character, such as a carriage return.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")
 
 
-def read_workbook(source: Source, sheet: str | None) -> Table:
-    table = Table("xlsx", iter(()), unit="Row")
-    table.batches = in_batches(_rows(source, sheet, table))
-    return table
+def read_workbook(source: Source) -> dict[str, Table]:
+    """The visible sheets, and the one that the user names."""
+    with _readable(), zipfile.ZipFile(source.path) as archive:
+        # A zip member cannot be read past the size that it declares.
+        size = sum(member.file_size for member in archive.infolist())
+        for limit in ("max_upload_bytes", "max_document_bytes"):
+            enforce(source.limits, limit, size, "bytes in the workbook once unpacked")
+        if _STRICT.search(archive.read("_rels/.rels")):
+            with zipfile.ZipFile(file := io.BytesIO(), "w") as usual:
+                for name in archive.namelist():
+                    usual.writestr(name, _STRICT.sub(_USUAL, archive.read(name)))
+        else:
+            file = io.BytesIO(source.path.read_bytes())
+        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    return {
+        sheet.title: Table(f"xlsx, sheet {sheet.title!r}", in_batches(_rows(sheet)), unit="Row")
+        for sheet in workbook.worksheets
+        if sheet.sheet_state == "visible" or sheet.title.casefold() == (source.hints.sheet or "").casefold()
+    }
 
 
-def _rows(source: Source, sheet: str | None, table: Table) -> Iterator[tuple[int, list[str]]]:
-    with source.path.open("rb") as file:
-        try:
-            # A zip member cannot be read past the size that it declares.
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            for limit in ("max_upload_bytes", "max_document_bytes"):
-                enforce(source.limits, limit, size, "bytes in the workbook once unpacked")
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            worksheet = _choose(workbook.worksheets, sheet)
-            table.format = f"xlsx, sheet {worksheet.title!r}"
-            yield from enumerate(_cells(worksheet, _SHEET_ROWS), 1)
-        except KgserveError:
-            raise
-        except Exception as error:  # openpyxl lets every kind of error through.
-            raise InvalidInput(
-                f"The file is a zip archive, but not a readable xlsx workbook: {error}"
-            ) from None
+@contextmanager
+def _readable() -> Iterator[None]:
+    try:
+        yield
+    except KgserveError:
+        raise
+    except Exception as error:  # openpyxl lets every kind of error through.
+        raise InvalidInput(f"The file is a zip archive, but not a readable xlsx workbook: {error}") from None
 
 
-def _choose(worksheets: list[Any], sheet: str | None) -> Any:
-    if sheet is not None:
-        matches = [each for each in worksheets if each.title.casefold() == sheet.strip().casefold()]
-    else:
-        # A sheet of notes has one column.
-        tables = (each for each in worksheets if any(sum(map(bool, row)) > 1 for row in _cells(each, 100)))
-        matches = [each for each in tables if each.sheet_state == "visible"] or worksheets[:1]
-    if len(matches) != 1:
-        titles = ", ".join(repr(each.title) for each in worksheets)
-        problem = "Several sheets hold a table" if matches else f"There is no sheet {sheet!r}"
-        raise InvalidInput(f"{problem}. Choose one of {titles} with the option {option('sheet')}.")
-    return matches[0]
-
-
-def _cells(worksheet: Any, rows: int) -> Iterator[list[str]]:
-    worksheet.reset_dimensions()  # Some programs declare them wrongly.
-    for row in islice(worksheet.iter_rows(values_only=True), rows):
-        cells = list(row)
-        while cells and cells[-1] is None:
-            cells.pop()
-        yield [_text(value) for value in cells]
+def _rows(worksheet: Any) -> Iterator[tuple[int, list[str]]]:
+    with _readable():
+        worksheet.reset_dimensions()  # Some programs declare them wrongly.
+        for number, row in enumerate(islice(worksheet.iter_rows(), _SHEET_ROWS), 1):
+            cells = list(row)
+            while cells and cells[-1].value is None:
+                cells.pop()
+            yield number, [LIST * (cell.data_type == "e") + _text(cell.value) for cell in cells]
 
 
 def _text(value: object) -> str:
@@ -75,4 +75,4 @@ def _text(value: object) -> str:
             return str(value).removesuffix(".0")
         case datetime():
             return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), str(value))

@@ -10,7 +10,7 @@ import polars as pl
 
 from kgserve.errors import Conflict, Damaged, Gone, NotFound
 from kgserve.graph import Graph
-from kgserve.labels import as_label_table, overlay
+from kgserve.labels import DENIED, as_label_table, overlay
 from kgserve.store.ledger import Ledgers
 from kgserve.store.records import Folder, GraphRecord, SnapshotRecord, now
 
@@ -115,8 +115,7 @@ class Graphs(Ledgers[GraphRecord]):
     ) -> GraphRecord:
         """Commit `change`, the files that `save` writes and the new labels in one step."""
         new = as_label_table(labels).with_columns(uploaded=uploaded)
-        same_kind = pl.col("kind").is_in(new["kind"].unique().implode()) if uploaded else True
-        replaced = (pl.col("uploaded") == uploaded) & same_kind
+        replaced = (pl.col("uploaded") == uploaded) & pl.col("kind").is_in([*new["kind"].unique(), DENIED])
         while True:
             earlier = base.labels if (base := self.find(id, salvage=not uploaded)) else None
             kept = []

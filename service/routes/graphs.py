@@ -10,8 +10,9 @@ from fastapi import Header, Query, Response
 
 from kgserve.changes import apply_changes
 from kgserve.errors import Conflict, Problem, Unavailable
-from kgserve.files import check_limits, clean_triples, read_graph, write_graph
+from kgserve.files import check_limits, clean_triples, read_labelled, write_graph
 from kgserve.graph import Graph
+from kgserve.labels import NO_LABELS, for_export
 from kgserve.store.graphs import deleted
 from kgserve.store.ledger import check_match
 from kgserve.store.records import GraphRecord, Outcome
@@ -116,14 +117,16 @@ async def get_triples(call: Call, id: Id, query: Annotated[TriplesQuery, Query()
     def export() -> Response:
         record = call.tenant.graphs.get(id)
         graph, headers = call.tenant.graphs.load(record.folder), {"ETag": record.etag}
-        rows = graph.triples[query.offset :]
+        found = graph.matching(entity=query.entity, relation=query.relation)
+        rows = found[query.offset :]
         if query.format != "json":
-            chunks = write_graph(replace(graph, triples=rows[: query.limit]), query.format)
+            part = replace(graph, triples=rows[: query.limit])
+            with_labels = query.format == "nt" and len(part.triples) == record.triples
+            labels = for_export(call.tenant.graphs.load_labels(record.labels)) if with_labels else None
+            chunks = write_graph(part, query.format, labels)
             return download(chunks, id, query.format, headers)
         triples = graph.to_frame(rows[: query.limit or DEFAULT_PAGE]).rows()
-        return json_reply(
-            {"version": record.version, "triples": triples, "total": record.triples}, 200, headers
-        )
+        return json_reply({"version": record.version, "triples": triples, "total": len(found)}, 200, headers)
 
     return await call.gateway.run_bulk(call.tenant, export)
 
@@ -132,10 +135,12 @@ async def _store(
     call: Call, id: str, upload: Upload, options: ReadOptions, check: Callable[[GraphRecord | None], None]
 ) -> GraphRecord:
     def store() -> GraphRecord:
-        check(call.tenant.graphs.find(id, salvage=True))
+        check(current := call.tenant.graphs.find(id, salvage=True))
         chosen: dict[str, Any] = options.model_dump() | {"filename": upload.filename}
-        graph, report = read_graph(upload.path, **chosen, limits=call.gateway.settings)
-        return call.tenant.graphs.put(id, graph, report.model_dump(mode="json"), check)
+        graph, report, labels = read_labelled(upload.path, **chosen, limits=call.gateway.settings)
+        if labels is None and current and current.labels:
+            labels = NO_LABELS  # Labels outlast the file that brought them, but its negated triples do not.
+        return call.tenant.graphs.put(id, graph, report.model_dump(mode="json"), check, labels)
 
     with call.gateway.catalog.writing(call.tenant, id):
         return await call.gateway.run_bulk(call.tenant, store)

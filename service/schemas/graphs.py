@@ -18,7 +18,10 @@ class FileOptions(Strict):
     header: bool | None = Field(default=None, description="Whether the first row is a header.")
     separator: str | None = Field(default=None, description="tab, comma, semicolon, pipe or space.")
     encoding: str | None = Field(default=None, description="Such as cp1252; by default UTF-8.")
-    sheet: str | None = Field(default=None, description="The worksheet of an xlsx file.")
+    sheet: str | None = Field(
+        default=None, description="Which worksheet, file of an archive or list in JSON."
+    )
+    skip_incomplete: bool = Field(default=False, description="Set broken rows aside, and count them.")
 
 
 class ReadOptions(FileOptions):
@@ -28,6 +31,21 @@ class ReadOptions(FileOptions):
     symmetric: list[str] = Field(default=[], description="Relations that hold both ways.")
 
 
+class LabelOptions(FileOptions):
+    of: Literal["entities", "relations"] | None = Field(
+        default=None, description="Whose labels they are; by default, told from the names."
+    )
+    id: str | None = Field(default=None, description="A column's name, or its position from 1.")
+    label: str | None = None
+    description: str | None = None
+    aliases: str | None = None
+    type: str | None = None
+
+
+class LabelsQuery(Strict):
+    format: Literal["tsv", "csv", "parquet"] = "tsv"
+
+
 class Changes(Strict):
     add: TripleList = Field(default=[])
     remove: TripleList = Field(default=[])
@@ -35,6 +53,8 @@ class Changes(Strict):
 
 class TriplesQuery(Strict):
     format: Literal["json", "tsv", "csv", "nt", "parquet"] = "json"
+    entity: str | None = Field(default=None, description="Only triples with this head or tail.")
+    relation: str | None = Field(default=None, description="Only triples of this relation.")
     limit: Limit | None = Field(default=None, description="By default 10,000 in JSON, and all in a file.")
     offset: Offset = 0
 
@@ -75,7 +95,7 @@ class Triples(BaseModel):
 
 class Entities(BaseModel):
     version: int
-    entities: list[Entity]
+    entities: list[graphs.DescribedEntity]
     total: int
 
 

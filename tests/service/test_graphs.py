@@ -128,7 +128,8 @@ def test_entities_are_found_by_name_label_and_type(api, upload):
     path = upload([("d1", "treats", "flu"), ("d2", "treats", "d10")])
     table = "name,label,type\nd1,Baby aspirin,Drug\nd2,Aspirin,Drug\nflu,Influenza,Disease\ngone,Gone,Drug"
     counts = api.put(f"{path}/labels", content=table).json()
-    assert counts == {"entities": 3, "relations": 0, "unknown": 1, "types": {"Disease": 1, "Drug": 2}}
+    assert (counts["entities"], counts["relations"], counts["unknown"]) == (3, 0, 1)
+    assert counts["types"] == {"Disease": 1, "Drug": 2}
 
     def found(**params):
         return [row["entity"] for row in api.get(f"{path}/entities", params=params).json()["entities"]]
@@ -138,7 +139,7 @@ def test_entities_are_found_by_name_label_and_type(api, upload):
     assert found(q="d1", type="Drug") == ["d1"]
     assert found(q=".*") == []
     assert api.get(f"{path}/entities?q=flu").json()["entities"] == [
-        {"entity": "flu", "label": "Influenza", "types": ["Disease"]}
+        {"entity": "flu", "label": "Influenza", "types": ["Disease"], "description": None}
     ]
     assert "'Drug'" in api.get(f"{path}/entities?type=drug").json()["error"]["message"]
     assert api.put(f"{path}/labels", content="name,label\nother,Other").status_code == 422

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,3 +101,27 @@ def test_weights_go_down_and_up(client, id, tmp_path):
     assert copy in client.models()
     client.delete_model(id)
     assert copy not in client.models()
+
+
+def test_a_networkx_graph_comes_with_its_relations_and_node_data(client, id, tmp_path):
+    graph = nx.MultiDiGraph([("kiln", "bowl", "fires"), ("kiln", "bowl", "dries"), ("bowl", (1, 2), "is_at")])
+    graph.add_node("kiln", description="An oven", aliases={"oven", "furnace"}, weight=float("nan"))
+    client.upload(id, graph)
+
+    assert client.triples(id, entity="kiln") == [("kiln", "dries", "bowl"), ("kiln", "fires", "bowl")]
+    assert client.triples(id, relation="is_at") == [("bowl", "is_at", "(1, 2)")]
+    (kiln,) = client.entities(id, "kiln")
+    assert (kiln.description, kiln.aliases, kiln.attributes) == ("An oven", ["furnace", "oven"], [])
+
+    assert (
+        client.label(id, {"bowl": {"words": "Bowl"}}, of="entities", columns={"label": "words"}).entities == 1
+    )
+    assert "entity,bowl,label,Bowl," in client.save_labels(id, tmp_path / "labels.csv").read_text()
+
+
+def test_a_list_of_keyed_edges_is_not_read_with_its_tails_as_relations(client, id):
+    edges = [("a", "b", "knows"), ("b", "c", "knows"), ("c", "a", "likes")]
+    with pytest.raises(InvalidInput, match="Column 2 looks like entities"):
+        client.upload(id, edges)
+    client.upload(id, edges, relation=3)
+    assert client.triples(id) == [(head, relation, tail) for head, tail, relation in edges]

@@ -63,7 +63,7 @@ def test_random_graphs_of_any_size_read_in_their_order(prefixes, triples):
         [("source", "how", "target"), *LINKS[:3]],
         [("user", "film"), *((i, i + 9) for i in range(9))],
         [("source", "target", "colour"), ("a", "b", "red")],
-        [("source", "target", "from", "to"), ("a", "b", "1990", "1999")],
+        [("source", "target", "from", "to"), ("a", "b", "Oslo", "Rome")],
         [("source", "target", "type", "label"), ("a", "b", "c", "d")],
         [("head", "tail", "tail"), ("a", "b", "c")],
         [("only",), ("names",)],
@@ -144,7 +144,6 @@ def test_numbered_names_are_no_header(triples):
     ("content", "cause"),
     [
         ("head,relation,tail\na,r,b\ntail,relation,head\nc,r,b\n", "Line 3 is a second header"),
-        ("(a, r, b)\n(b, r, c)\n", "in brackets"),
         ("1 2 0.5\n2 3 0.7\n3 4 1.0\n4 5 0.2\n", "weight"),
     ],
 )

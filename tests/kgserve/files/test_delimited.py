@@ -59,7 +59,7 @@ def test_encodings(codec, option, triples):
         ("head,relation,tail\n", {}, "no rows below"),
         ("<!DOCTYPE html><html>", {}, "web page"),
         (b"\x1f\x8b\x08\x00", {}, "gzip file is damaged"),
-        (b"\x28\xb5\x2f\xfd\x00", {}, "packed in another way"),
+        (b"\x28\xb5\x2f\xfd\x00", {}, "zstd file is damaged"),
     ],
     ids=lambda value: str(value)[:24],
 )

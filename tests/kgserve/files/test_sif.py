@@ -23,8 +23,7 @@ def test_further_columns_of_a_table_are_no_tails(triples):
     assert triples("source\tinteraction\ttarget\tweight\na\tpp\tb\t3\n", filename="x.sif") == {
         ("a", "pp", "b")
     }
-    with pytest.raises(InvalidInput, match="Choose the columns"):
-        triples("a pp b 0.5\nb pp c 0.25\n", filename="x.sif")
+    assert triples("a pp b 0.5\nb pp c 0.25\n", filename="x.sif") == {("a", "pp", "b"), ("b", "pp", "c")}
 
 
 @pytest.mark.parametrize(

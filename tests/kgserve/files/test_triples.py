@@ -19,6 +19,7 @@ def test_report_accounts_for_every_line(save):
         "skipped": {"comment": 2, "title": 1, "header": 1, "blank": 2},
         "mirrored": 1,
         "self_loops": 1,
+        "labels": None,
     }
 
 

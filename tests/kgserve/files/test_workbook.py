@@ -45,5 +45,5 @@ def test_gap_is_named_by_its_row(triples):
 
 
 def test_damaged_workbook_is_refused(triples):
-    with pytest.raises(InvalidInput, match="not a readable xlsx"):
+    with pytest.raises(InvalidInput, match="xlsx file is damaged"):
         triples(workbook(links=[HEADER])[:500])
