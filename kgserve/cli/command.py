@@ -1,6 +1,7 @@
 """What turns a function into a command: groups of options, and failures as one line."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -35,7 +36,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         try:
-            with on_command_line():
+            # A server has no groups of options, and its messages are read by those who send it requests.
+            with on_command_line() if groups else nullcontext():
                 function(**values, **gathered)
         except BrokenPipeError:
             raise

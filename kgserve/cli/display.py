@@ -68,7 +68,7 @@ class Display:
             "": range(1, len(links) + 1),
             asked: [link[asked] for link in links],
         }
-        if asking.labels:
+        if any(link.get(f"{asked}_label") for link in links):
             columns["label"] = [link[f"{asked}_label"] or "" for link in links]
         columns["probability"] = [link["probability"] for link in links]
         if asking.include_known:

@@ -8,17 +8,24 @@ from pathlib import Path
 
 import orjson
 
-from kgserve.cli.inputs import find_model, load_torch, read_input, refuse_unused, validated
+from kgserve.cli.inputs import (
+    find_model,
+    load_torch,
+    read_input,
+    read_labelled_input,
+    refuse_unused,
+    save_labels,
+    validated,
+)
 from kgserve.cli.options import Asking, EmbedArguments, Reading, Training
 from kgserve.cli.outputs import FOLDER, format_of, staged_output, write_pieces
 from kgserve.errors import InvalidInput
-from kgserve.files import naming_file, read_labels, write_vectors
+from kgserve.files import write_vectors
 from kgserve.graph import COLUMNS, Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row
 from kgserve.options import EmbedOptions, TrainOptions
 from kgserve.progress import Progress, portion
-from kgserve.settings import load_settings
 from model.predictor import evaluation
 from model.predictor.answering import Predictor
 from model.results import EmbedSummary
@@ -30,10 +37,11 @@ _VECTOR_FORMATS = ("npz", "parquet", "tsv", "json", FOLDER)
 
 def embed(file: Path, output: Path, embedding: EmbedArguments, reading: Reading, progress: Progress) -> Row:
     with staged_output(output, _VECTOR_FORMATS, inputs=[file, find_model(embedding.model)]) as staged:
-        graph = read_input(file, reading, progress)
+        graph, labels = read_labelled_input(file, reading, progress)
         if format_of(output) == FOLDER:
             staged.mkdir()
             summary = _embed(file, graph, staged, embedding, progress)
+            save_labels(staged, labels)
         else:
             with tempfile.TemporaryDirectory(dir=staged.parent) as folder:
                 summary = _embed(file, graph, Path(folder), embedding, progress)
@@ -46,11 +54,9 @@ def embed(file: Path, output: Path, embedding: EmbedArguments, reading: Reading,
 def predict(
     file: Path, asking: Asking, embedding: EmbedArguments, reading: Reading, progress: Progress
 ) -> list[Row]:
-    query, table = validated(PredictQuery, vars(asking)), None
-    if asking.labels:
-        with naming_file(str(asking.labels)):
-            table = read_labels(asking.labels, limits=load_settings())
-    graph = LabelledGraph.align(read_input(file, reading, progress), table)
+    query = validated(PredictQuery, vars(asking))
+    plain, table = read_labelled_input(file, reading, progress, asking.labels)
+    graph = LabelledGraph.align(plain, table)
     # A misspelt name is reported before the wait for the embedding.
     locate(graph.graph, query)
     candidates_for(graph, query, query)

@@ -56,7 +56,10 @@ class Reading:
     header: Annotated[bool | None, _FileOption(metavar="", help="Whether the first row is a header.")] = None
     separator: Annotated[str | None, _FileOption(help="tab, comma, semicolon, pipe or space.")] = None
     encoding: Annotated[str | None, _FileOption(help="Such as cp1252; by default UTF-8.")] = None
-    sheet: Annotated[str | None, _FileOption(help="The worksheet of an xlsx file.")] = None
+    sheet: Annotated[str | None, _FileOption(help="A worksheet, archived file or JSON list.")] = None
+    skip_incomplete: Annotated[
+        bool | None, _FileOption("--skip-incomplete", metavar="", help="Set broken rows aside.")
+    ] = None
     symmetric: Annotated[
         list[str] | None, _FileOption(metavar="NAME", help="A relation that holds both ways. Repeatable.")
     ] = None
@@ -108,9 +111,9 @@ class Asking:
         ),
     ] = None
     labels: Annotated[
-        Path | None, _Option(exists=True, dir_okay=False, help="A table of name, label and type.")
+        Path | None, _Option(exists=True, dir_okay=False, help="A table of labels, descriptions and types.")
     ] = None
-    type: Annotated[str | None, _Option(help="Consider only answers of this type; needs --labels.")] = None
+    type: Annotated[str | None, _Option(help="Consider only answers of this type.")] = None
     method: Method = "best"
 
 
