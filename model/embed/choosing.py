@@ -10,7 +10,7 @@ from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from kgserve.options import EmbedOptions
 from model.bundled import GENERAL, bundled_models
-from model.embed.history import History
+from model.embed.history import LEAST_OVERLAP, History
 from model.graph.indexed import IndexedGraph
 from model.morse.architecture import Architecture
 from model.morse.tasks import hiding_task, training_regions
@@ -19,8 +19,6 @@ from model.morse.weights import Weights
 
 GIVEN, PREVIOUS = "given", "previous"
 _LEAST_COVERAGE = 0.5
-# Below this overlap with the facts that it was trained on, a model has fallen behind.
-LEAST_FAMILIAR = 2 / 3
 _SIGNIFICANT = 2.0
 
 
@@ -64,10 +62,10 @@ def choose_model(
 
     if model is not None:
         given = by_name(GIVEN, "The request named this model.", Weights.load(model))
-        if options.dim not in (None, given.weights.card.dim):
-            raise InvalidInput(
-                f"The model's dim is {given.weights.card.dim}, not {options.dim}; leave `dim` out."
-            )
+        own = given.weights.card.dim
+        is_alone = options.epochs == 0 or given.weights.architecture.is_paper
+        if options.dim is not None and (options.dim != own if is_alone else options.dim < own):
+            raise InvalidInput(f"The model's dim is {own}, not {options.dim}; leave `dim` out.")
         if options.epochs == 0:
             return given
         if _advantage(given, unmatched(given, ""), indexed, relations, device) < -_SIGNIFICANT:
@@ -77,6 +75,8 @@ def choose_model(
         return given
 
     preamble, dim = "", options.dim
+    if dim is not None and options.epochs != 0:
+        dim = max(dim // 2, 2)  # the other half is for communities and topics
     if history is not None:
         earlier = by_name(PREVIOUS, "The graph keeps its earlier model.", history.weights)
         objection = _objection(earlier, history, graph, options)
@@ -85,7 +85,7 @@ def choose_model(
             if advantage < _SIGNIFICANT:
                 objection = "most facts were replaced, and it does not fit the new ones"
         if objection is None:
-            if history.familiar >= LEAST_FAMILIAR or options.epochs == 0:
+            if history.familiar >= LEAST_OVERLAP or options.epochs == 0:
                 return earlier
             objection = (
                 f"it has fallen behind, as the facts overlap by only {history.familiar:.0%} "
@@ -117,7 +117,7 @@ def choose_model(
 
 
 def _objection(earlier: ModelChoice, history: History, graph: Graph, options: EmbedOptions) -> str | None:
-    if options.dim not in (None, earlier.weights.card.dim):
+    if options.dim not in (None, history.dim):
         return "another dim was asked for"
     if options.seed not in (None, history.snapshot.fit.seed):
         return "another seed was asked for"

@@ -12,7 +12,10 @@ from model.graph.hashing import hash_triples
 from model.graph.indexed import IndexedGraph
 from model.morse.weights import Weights
 from model.predictor.snapshot import WEIGHTS, Snapshot
+from model.vectors.frame import Frame
 
+# Below this `overlap` with what it was fitted to, a model or frame has fallen behind.
+LEAST_OVERLAP = 2 / 3
 _LINEAGE = "lineage.json"
 # A sample of this size measures an overlap to about 0.015.
 _SAMPLE_SIZE = 1024
@@ -22,11 +25,13 @@ class Lineage(BaseModel):
     """What a snapshot hands on to the next one.
 
     trained_on: a `sample` of the graph's facts when the model was last trained on them, if it ever was.
+    texts: a `sample` of the entities' texts when the frame was fitted.
     named_model: the model descends from one that a request named.
     measured_version: the version of the graph that `quality` was measured on.
     """
 
     trained_on: list[int] | None = None
+    texts: list[int] = []
     named_model: bool = False
     measured_version: int | None = None
 
@@ -44,6 +49,7 @@ class History:
 
     snapshot: Snapshot
     weights: Weights
+    frame: Frame | None
     lineage: Lineage
     earlier_facts: Ints
     surviving: float
@@ -65,12 +71,18 @@ class History:
         return cls(
             snapshot,
             Weights.load(folder / WEIGHTS),
+            Frame.open(folder),
             lineage,
             earlier_facts=np.array([counts.get(relation, 0) for relation in now.relation_hashes]),
             surviving=shared / len(old),
             change=(len(old) + len(new) - 2 * shared) / len(new),
             familiar=1 if lineage.trained_on is None else overlap(lineage.trained_on, sample(new)),
         )
+
+    @property
+    def dim(self) -> int:
+        """That of the vectors that the snapshot serves."""
+        return self.weights.card.dim + (self.frame.width if self.frame else 0)
 
 
 def hash_facts(graph: IndexedGraph) -> Hashes:

@@ -14,6 +14,7 @@ from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
 from model.embed.fitting import LEAST_TO_MEASURE, fit_predictor
+from model.embed.framing import choose_frame
 from model.embed.history import History, Lineage, hash_facts, sample
 from model.graph.indexed import IndexedGraph
 from model.learning.devices import threads_for
@@ -27,6 +28,9 @@ from model.predictor.sample import sample_graph
 from model.predictor.snapshot import WEIGHTS, Fit, Snapshot, Tables
 from model.predictor.vector_tables import VectorTables
 from model.results import EmbedSummary, Metrics, Quality
+from model.vectors.frame import DEFAULT_WIDTH
+from model.vectors.served import ServedVectors
+from model.vectors.topics import worded_texts
 
 # Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
 _MOST_DRIFT = 0.05
@@ -57,6 +61,7 @@ def embed_graph(
         labelled = LabelledGraph.align(graph, labels) if options.text else None
         history = History.open(previous, indexed) if previous and not model and not options.refit else None
         choice = choose_model(graph, indexed, options, model, history, device)
+        width = history.frame.width if history and history.frame else DEFAULT_WIDTH
         seed = history.snapshot.fit.seed if history and options.seed is None else options.seed or 0
         history = history if choice.name == PREVIOUS else None
         only = _rows_to_learn(choice, history, indexed) if history and options.epochs is None else None
@@ -65,24 +70,44 @@ def embed_graph(
         )
 
         lineage = history.lineage if history else Lineage(named_model=model is not None)
-        if options.epochs != 0 and only is None:
+        retrained = options.epochs != 0 and only is None
+        if retrained:
             lineage = lineage.model_copy(update={"trained_on": sample(hash_facts(indexed))})
         if history and stored is choice.weights and _is_small(history, graph):
             snapshot = _refresh(history, graph, labelled, indexed, weights, device)
         else:
-            fitting = portion(progress, 0.4, 1)
+            fitting = portion(progress, 0.4, 0.95)
             snapshot = _fit(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
             lineage = lineage.model_copy(update={"measured_version": version})
+
+        texts = labelled and worded_texts(labelled.entities)
+        frame, text_sample, note = choose_frame(
+            snapshot,
+            indexed,
+            texts,
+            options,
+            width=width if options.dim is None else options.dim - stored.card.dim,
+            kept=None if retrained else history,
+            progress=portion(progress, 0.95, 0.98),
+        )
+        if frame:
+            frame.save(folder)
+            entities = frame.entity_vectors(
+                snapshot.tables.vectors, indexed, texts, portion(progress, 0.98, 1)
+            )
+            ServedVectors(entities, frame.relation_vectors(snapshot.tables.role_vectors)).save(folder)
     replace(snapshot, fit=snapshot.fit.model_copy(update={"seed": seed})).save(folder)
     stored.save(folder / WEIGHTS)
-    lineage.save(folder)
+    lineage.model_copy(update={"texts": text_sample}).save(folder)
     trained = stored is not choice.weights
+    if history and trained and not choice.is_behind:
+        note = _why_trained(only) + note
     return EmbedSummary(
-        space=stored.card.space,
-        dim=stored.card.dim,
+        space=frame.space(stored.card.space) if frame else stored.card.space,
+        dim=stored.card.dim + (frame.width if frame else 0),
         entities=len(graph.entities),
         started_from=choice.name,
-        reason=choice.reason + (_why_trained(only) if history and trained and not choice.is_behind else ""),
+        reason=choice.reason + note,
         trained=trained,
         relation_coverage=choice.coverage(graph),
         quality=_quality(snapshot.fit).model_copy(update={"version": lineage.measured_version}),

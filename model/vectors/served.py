@@ -8,22 +8,26 @@ from typing import Self
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
-from kgserve.packing import unpack
+from kgserve.packing import save_packed, unpack
 from model.morse.decoders import part_scores
 from model.predictor.ranking import best_rows
 from model.predictor.snapshot import Snapshot
+from model.vectors.frame import Frame
+from model.vectors.topics import Topics
 
-VECTORS = "vectors.safetensors"
+_VECTORS = "vectors.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
 class ServedVectors:
     """entities: `[num_entities, dim]`.
     relations: `[num_relations, 2 * dim]`, the vector for tail questions and then the one for head questions.
+    topics: what made the entities' last columns, if the graph has text.
     """
 
     entities: Floats
     relations: Floats
+    topics: Topics | None = None
 
     @classmethod
     def of_morse(cls, snapshot: Snapshot) -> Self:
@@ -32,11 +36,13 @@ class ServedVectors:
 
     @classmethod
     def open(cls, folder: Path, snapshot: Snapshot) -> Self:
-        """A snapshot without a file of vectors serves MorsE's alone."""
-        if not (folder / VECTORS).exists():
+        frame = Frame.open(folder)
+        if frame is None:
             return cls.of_morse(snapshot)
-        arrays = unpack(folder / VECTORS)[1]
-        return cls(arrays["entities"], arrays["relations"])
+        return cls(**unpack(folder / _VECTORS)[1], topics=frame.topics)
+
+    def save(self, folder: Path) -> None:
+        save_packed(folder / _VECTORS, {}, {"entities": self.entities, "relations": self.relations})
 
     def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
         """The nearest other entities, and their cosines."""
