@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kgserve.client.base import Calls, pieces_of
-from kgserve.client.connection import Fields, route
+from kgserve.client.connection import Fields, encode, route
 from kgserve.client.results import Answers, EmbeddedGraph, Vectors
 from kgserve.client.tables import Rows, listed, triples_of
 from kgserve.errors import Conflict, Problem
 from kgserve.packing import Arrays, unpack
+from kgserve.replies.answers import Neighbour
 from kgserve.subgraphs import Subgraph, split_subgraphs
 
-# No model has longer vectors, so a request that is sized for these is never refused.
-_LARGEST_DIM = 2048
+# No relation has a longer vector, so a request that is sized for these is never refused.
+_LARGEST_DIM = 2 * (1024 + 128)
 # Well under the limits: replies of some megabytes are the quickest to pass on.
 _PIECE_NODES, _PIECE_TRIPLES = 50_000, 20_000
 _PIECES_AT_ONCE = 3
@@ -52,6 +54,27 @@ class FeatureCalls(Calls):
     ) -> Path:
         """Write all vectors as `.npz`, `.parquet` or `.tsv`."""
         return self._save(route("/kg/{}/embeddings", id), path, snapshot=snapshot, space=space)
+
+    def similar(
+        self,
+        id: str,
+        entity: str | None = None,
+        *,
+        vector: ArrayLike | None = None,
+        text: str | None = None,
+        k: int = 10,
+        type: str | None = None,
+        candidates: Iterable[str] | None = None,
+        snapshot: str | None = None,
+        space: str | None = None,
+    ) -> Answers[Neighbour]:
+        """The entities that are most like one `entity`, `vector` or `text`."""
+        numbers = None if vector is None else np.asarray(vector).squeeze().tolist()
+        asked = {"entity": entity, "vector": numbers, "text": text}
+        body = encode(asked | {"k": k, "type": type, "candidates": listed(candidates)})
+        params = {"snapshot": snapshot, "space": space}
+        reply = self._connection.send("POST", route("/kg/{}/similar", id), params, content=body).json()
+        return Answers(map(Neighbour.model_validate, reply["similar"]), reply)
 
     def subgraphs(
         self,

@@ -10,6 +10,7 @@ from model.embed.history import LEAST_OVERLAP, History, overlap, sample
 from model.graph.hashing import hash_names
 from model.graph.indexed import IndexedGraph
 from model.predictor.snapshot import Snapshot
+from model.text.vectors import TABLE_NAME
 from model.vectors.frame import Frame
 
 
@@ -32,9 +33,7 @@ def choose_frame(
     progress: Progress,
 ) -> FrameChoice:
     """`width`: that of a new frame. `kept`: the history, if the model is the earlier one and was not trained anew."""
-    present = (
-        [] if texts is None else sample((hash_names(texts) ^ graph.entity_hashes)[(texts != "").to_numpy()])
-    )
+    present = [] if texts is None else _sample_texts(texts, graph)
     if snapshot.architecture.is_paper:
         return FrameChoice(None, [])
     if kept is None:
@@ -55,3 +54,9 @@ def choose_frame(
     if frame.topics is None and kept.frame.topics is None:
         return earlier._replace(texts=present)
     return FrameChoice(frame, present, f" The space changed: {why}.")
+
+
+def _sample_texts(texts: pl.Series, graph: IndexedGraph) -> list[int]:
+    """Under another table of word vectors, every text counts as changed."""
+    hashes = hash_names(texts + TABLE_NAME) ^ graph.entity_hashes
+    return sample(hashes[(texts != "").to_numpy()])

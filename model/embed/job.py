@@ -80,7 +80,7 @@ def embed_graph(
             snapshot = _fit(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
             lineage = lineage.model_copy(update={"measured_version": version})
 
-        texts = labelled and worded_texts(labelled.entities)
+        texts = worded_texts(labelled.entities) if labelled else None
         frame, text_sample, note = choose_frame(
             snapshot,
             indexed,

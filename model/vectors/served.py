@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from kgserve.arrays import Floats, Ints
 from kgserve.packing import save_packed, unpack
 from model.morse.decoders import part_scores
 from model.predictor.ranking import best_rows
 from model.predictor.snapshot import Snapshot
+from model.text.vectors import unit_rows
 from model.vectors.frame import Frame
 from model.vectors.topics import Topics
 
@@ -44,6 +46,10 @@ class ServedVectors:
     def save(self, folder: Path) -> None:
         save_packed(folder / _VECTORS, {}, {"entities": self.entities, "relations": self.relations})
 
+    @property
+    def nbytes(self) -> int:
+        return self.entities.nbytes + self.relations.nbytes
+
     def similar(self, entity: int, *, k: int, allowed: Ints | None = None) -> tuple[Ints, Floats]:
         """The nearest other entities, and their cosines."""
         found, cosines = self.nearest(self.entities[entity], k=k + 1, allowed=allowed)
@@ -58,7 +64,23 @@ class ServedVectors:
         rows = best_rows(cosines, among, np.arange(len(among)), k)
         return among[rows], cosines[rows]
 
+    def topic_cosines(self, text: str) -> Floats:
+        """`[num_entities]`: between `text` and each vector's topics."""
+        assert self.topics
+        asked = unit_rows(self.topics.of_texts(pl.Series([text]))[0])
+        cosines: Floats = self.entities[:, -len(asked) :] @ asked / self._topic_norms
+        return cosines
+
+    @cached_property
+    def _topic_norms(self) -> Floats:
+        assert self.topics
+        return _lengths(self.entities[:, -self.topics.width :])
+
     @cached_property
     def _norms(self) -> Floats:
-        norms: Floats = np.sqrt(np.einsum("ij,ij->i", self.entities, self.entities)).clip(min=1e-12)
-        return norms
+        return _lengths(self.entities)
+
+
+def _lengths(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(min=1e-12)
+    return lengths
