@@ -21,8 +21,8 @@ from model.vectors.smoothing import Smoother, normalise, padded
 _LEAST_TEXTS = 0.1
 # Beside their meaning, the words themselves count this much, as the table knows only common English.
 _WORDS_WEIGHT = 0.4
-# Of an entity's own text, against that of its neighbours one and two hops away.
-_OWN_WEIGHT = 0.4
+# Of an entity's own text, against the means of those one and two hops away. A mean is short where its texts differ.
+_OWN_WEIGHT = 0.8
 _TEXTS_AT_ONCE = 50_000
 
 
@@ -74,8 +74,8 @@ class Topics:
         smoother, own = Smoother(adjacency), normalise(padded(np.concatenate(parts)))
         around = smoother.mean(own)
         around += smoother.mean(around)
-        mixed = _OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * normalise(around)
-        return normalise(mixed)[:, : self.width]
+        around += _OWN_WEIGHT * own
+        return normalise(around)[:, : self.width]
 
     def to_arrays(self) -> Arrays:
         return {"topics.mean": self.mean, "topics.axes": self.axes, **self.vocabulary.to_arrays("topics.")}

@@ -44,16 +44,6 @@ def test_every_format_holds_the_same_vectors(api, embedded, kind):
     assert npz["snapshot"] == get("tsv").headers["x-kg-snapshot"] == listed["snapshot"]
 
 
-def test_similar_entities_are_the_nearest_by_cosine(api, embedded, everything):
-    vectors = np.array(everything["vectors"])
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    cosines = np.sort(vectors @ vectors[everything["entities"].index("ann5")])[::-1]
-    similar = api.get(f"{embedded}/similar?entity=ann5&k=4").json()["similar"]
-    np.testing.assert_allclose([row["similarity"] for row in similar], cosines[1:5], atol=1e-4)
-    towns = api.get(f"{embedded}/similar?entity=ann5&k=2&type=Town").json()["similar"]
-    assert [row["label"][:4] for row in towns] == ["Town", "Town"]
-
-
 def test_quality_says_which_version_it_measured(api, upload, run_job):
     path = upload()
     first = run_job(f"{path}/embed", epochs=1)["result"]

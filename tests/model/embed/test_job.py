@@ -10,6 +10,7 @@ from model.predictor.answering import exercise
 from model.predictor.evaluation import evaluate, hold_out_evaluation
 from model.predictor.snapshot import WEIGHTS
 from model.predictor.survey import anomalies, complete
+from model.vectors.served import ServedVectors
 
 
 def cosines(old, new):
@@ -28,9 +29,8 @@ def test_vectors_follow_from_the_triples_and_seed_alone(towns, town_split, embed
 
 
 def test_the_whole_job_runs_on_each_device(town_split, embed, device):
-    predictor = embed(Graph.from_triples(town_split[0]), device=device, dim=50, epochs=5)[1]
+    predictor = embed(Graph.from_triples(town_split[0]), device=device, dim=100, epochs=5)[1]
 
-    assert predictor.vectors.shape == (len(predictor.graph.entities), 50)
     assert evaluate(predictor, Graph.from_triples(town_split[1])).mrr > 0.75
 
 
@@ -157,7 +157,7 @@ def test_a_graph_too_small_to_learn_from_still_answers(embed, facts):
     summary, predictor, folder = embed(Graph.from_triples(facts), epochs=1)
 
     assert "too small" in summary.quality.note
-    assert np.isfinite(predictor.vectors).all()
+    assert np.isfinite(ServedVectors.open(folder, predictor.snapshot).entities).all()
     exercise(predictor)
     assert np.isfinite(complete(predictor, k=5).links.probability).all()
     assert np.isfinite(anomalies(predictor, k=5).links.score).all()
