@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from model.results import Links
 from model.text.lexicon import Lexicon
 from model.vectors.layout import MapLayout
 from model.vectors.served import ServedVectors
+from model.vectors.text_search import TextSearch
 from service.schemas.questions import PredictOptions, Question
 
 Parts = tuple[int | None, int | None, int | None]
@@ -62,12 +63,17 @@ class Answerer:
 
     @property
     def nbytes(self) -> int:
-        lexicon = self.lexicon.nbytes if "lexicon" in vars(self) else 0
-        return self.predictor.nbytes + self.graph.entities.nbytes + self.graph.relations.nbytes + lexicon
+        built = [vars(self)[name] for name in ("lexicon", "text_search") if name in vars(self)]
+        parts: list[Any] = [self.predictor, self.vectors, self.graph.entities, self.graph.relations, *built]
+        return sum(part.nbytes for part in parts)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon.of(self.graph.entities, self.predictor.index.adjacency.degrees())
+
+    @cached_property
+    def text_search(self) -> TextSearch:
+        return TextSearch.of(self.graph.entities)
 
     @cached_property
     def layout(self) -> MapLayout:
@@ -102,12 +108,6 @@ class Answerer:
         columns = [names.index_all([triple[i] for triple in triples]) for i, names in enumerate(kinds)]
         links = self.predictor.score(np.column_stack(columns).astype(np.int32), method=method)
         return self._describe(links, explain=explain)
-
-    def similar(self, entity: str, *, k: int, allowed: Ints | None) -> list[Row]:
-        entities = self.graph.entities
-        indexes, cosines = self.vectors.similar(entities.names.index(entity), k=k, allowed=allowed)
-        found = zip(entities.names.take(indexes), entities.take(indexes), cosines.tolist(), strict=True)
-        return [{"entity": name, "label": label, "similarity": cosine} for name, label, cosine in found]
 
     def _predict(self, parts: Parts, options: PredictOptions, allowed: Ints | None) -> list[Row]:
         links = self.predictor.predict(

@@ -21,6 +21,7 @@ from service.routes import (
     models,
     predictions,
     retrieval,
+    similar,
     snapshots,
     status,
     surveys,
@@ -33,6 +34,7 @@ ROUTERS = [
     module.routes
     for module in (
         predictions,
+        similar,
         vectors,
         retrieval,
         batches,

@@ -19,3 +19,4 @@ def warm_up_features() -> None:
     answer_query(predictor, [RolePath(0, [0, 2])], k=10)
     project(vectors.entities)
     vectors.similar(0, k=1)
+    answerer.text_search.nearest("e0", vectors, k=1)

@@ -1,8 +1,7 @@
 """Questions about links and neighbours."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 from pydantic import BaseModel
 
@@ -12,16 +11,13 @@ from kgserve.client.results import Answers
 from kgserve.client.tables import Rows, listed, triples_of
 from kgserve.errors import Problem
 from kgserve.packing import Arrays
-from kgserve.replies.answers import Link, Neighbour, QueryAnswer
+from kgserve.replies.answers import Link, QueryAnswer
 from kgserve.replies.models import Method
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 Path = Mapping[str, Any] | tuple[str, Sequence[str]]
 """`{"start": …, "relations": […]}`, or the same as a pair."""
-
-# Proxies commonly take addresses of up to 8 KB.
-_QUERY_BYTES = 6000
 
 
 class QuestionCalls(Calls):
@@ -96,29 +92,6 @@ class QuestionCalls(Calls):
         return _joined(
             self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces), Link.model_validate
         )
-
-    def similar(
-        self,
-        id: str,
-        entity: str,
-        *,
-        k: int = 10,
-        type: str | None = None,
-        candidates: Iterable[str] | None = None,
-        snapshot: str | None = None,
-        space: str | None = None,
-    ) -> Answers[Neighbour]:
-        """The entities whose vectors are nearest, by cosine."""
-        found: list[Neighbour] = []
-        for group in _addressable(listed(candidates)):
-            params = {"entity": entity, "k": k, "type": type, "candidate": group}
-            reply = self._connection.get(
-                route("/kg/{}/similar", id), **params, snapshot=snapshot, space=space
-            )
-            snapshot = reply["snapshot"]
-            # An address cannot hold an empty list, so the server has considered every entity.
-            found += map(Neighbour.model_validate, reply["similar"] if group != [] else [])
-        return Answers(sorted(found, key=lambda neighbour: -neighbour.similarity)[:k], reply)
 
     def query(
         self,
@@ -196,16 +169,3 @@ def _only(batch: Answers[list[M] | Problem]) -> Answers[M]:
     if isinstance(batch[0], Problem):
         raise batch[0].as_error()
     return Answers(batch[0], vars(batch))
-
-
-def _addressable(names: list[str] | None) -> Iterator[list[str] | None]:
-    """The distinct names, in groups that fit in an address."""
-    group: list[str] = []
-    size = 0
-    for name in dict.fromkeys(names or ()):
-        if size > _QUERY_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(name)
-        size += len(f"&candidate={quote(name, safe='')}")
-    yield None if names is None else group

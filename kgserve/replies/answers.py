@@ -46,7 +46,7 @@ class RankedLink(Link):
 class Neighbour(BaseModel):
     entity: str
     label: str | None
-    similarity: float = Field(description="The cosine of the two vectors.")
+    similarity: float = Field(description="The cosine of the two vectors; for a text, a mean of two cosines.")
 
 
 class Step(BaseModel):

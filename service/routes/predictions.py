@@ -10,13 +10,11 @@ from service.routing import Call, json_reply, router
 from service.schemas.common import Id, SnapshotChoice
 from service.schemas.questions import (
     BatchPredictions,
-    Neighbours,
     PredictBatch,
     Predictions,
     PredictQuery,
     ScoreRequest,
     Scores,
-    SimilarQuery,
 )
 
 routes = router("answers", only_asks=True)
@@ -58,17 +56,3 @@ async def score(
         return json_reply(view.provenance | {"results": results})
 
     return await call.gateway.run_bulk(call.tenant, answer)
-
-
-@routes.get("/kg/{id}/similar", response_model=Neighbours)
-async def similar(call: Call, id: Id, query: Annotated[SimilarQuery, Query()]) -> Response:
-    """The entities whose vectors are nearest."""
-    view = await call.view(id, query)
-
-    def answer() -> Response:
-        allowed = view.answerer.graph.entities.select(type=query.type, names=query.candidates)
-        return json_reply(
-            view.provenance | {"similar": view.answerer.similar(query.entity, k=query.k, allowed=allowed)}
-        )
-
-    return await call.gateway.run_quick(answer)

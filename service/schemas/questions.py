@@ -6,7 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from kgserve.errors import Problem
 from kgserve.options import Method
-from kgserve.replies.answers import Link, Neighbour
+from kgserve.replies.answers import Link
 from service.limits import LIMITS
 from service.schemas.common import (
     Limit,
@@ -59,11 +59,6 @@ class ScoreRequest(Strict):
     explain: bool = False
 
 
-class SimilarQuery(SnapshotChoice, CandidateFilter):
-    entity: str
-    k: K = 10
-
-
 class VectorsFormat(SnapshotChoice):
     format: Literal["json", "safetensors", "npz", "parquet", "tsv"] = "json"
 
@@ -98,10 +93,6 @@ class BatchPredictions(Provenance):
 
 class Scores(Provenance):
     results: list[Link]
-
-
-class Neighbours(Provenance):
-    similar: list[Neighbour]
 
 
 class VectorsReply(Provenance):

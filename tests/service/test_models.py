@@ -27,7 +27,8 @@ def test_a_trained_model_can_be_used_moved_and_deleted(api, upload, run_job):
 def test_what_embed_trained_is_a_model_while_something_uses_it(api, upload, run_job):
     first, second = upload(), upload()
     trained = run_job(f"{first}/embed")["result"]
-    assert run_job(f"{second}/embed", model=trained["model"], epochs=0)["result"]["space"] == trained["space"]
+    borrowed = run_job(f"{second}/embed", model=trained["model"], epochs=0)["result"]
+    assert borrowed["space"] == api.get(f"/models/{trained['model']}").json()["space"] != trained["space"]
     api.delete(first)
     assert api.get(f"/models/{trained['model']}").json()["origin"] == "embed"
     api.delete(second)
