@@ -1,7 +1,10 @@
 """How a long loop lets the gateway pause it or stop it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 PACER: ContextVar[Callable[[], None] | None] = ContextVar("pacer", default=None)
 
@@ -13,3 +16,10 @@ def checkpoint() -> None:
     """
     if pacer := PACER.get():
         pacer()
+
+
+def paced(items: Iterable[_Item]) -> Iterator[_Item]:
+    """`items`, with a checkpoint before each."""
+    for item in items:
+        checkpoint()
+        yield item

@@ -1,7 +1,6 @@
 """The state that a gateway's routes share, and the threads on which they compute."""
 
 import asyncio
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -56,10 +55,11 @@ class Gateway:
         ticket = TICKET.get()
         assert ticket is not None
         places = self._quick_places[ticket.tenant]
-        await places.acquire()
         with ExitStack() as place:
-            place.callback(self._end_quick, places)
-            self._turns.quick_in_flight += 1
+            self._turns.count_quick(ticket.tenant, 1)
+            place.callback(self._turns.count_quick, ticket.tenant, -1)
+            await places.acquire()
+            place.callback(places.release)
             return await self._compute(ticket, work, place)
 
     async def run_bulk(self, tenant: Tenant, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -87,11 +87,6 @@ class Gateway:
             self.catalog.prune()
             await self.snapshots.prune()
 
-    def _end_quick(self, places: asyncio.Semaphore) -> None:
-        places.release()
-        self._turns.quick_in_flight -= 1
-        self._turns.last_quick = time.monotonic()
-
     async def _compute(self, ticket: Ticket, work: Callable[[], T], place: ExitStack) -> T:
         """Work that proves slow gives up its `place` to the tenant's next call, and takes turns instead."""
         loop, watchers = asyncio.get_running_loop(), []
@@ -104,7 +99,7 @@ class Gateway:
             pacer = Pacer(self._turns, ticket, partial(loop.call_soon_threadsafe, on_slow))
             PACER.set(pacer)
             try:
-                ticket.check()
+                pacer()
                 return work()
             finally:
                 if pacer.is_slow:

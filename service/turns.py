@@ -24,6 +24,7 @@ _OVERRUN_SECONDS = 0.1
 _STRIDE_SECONDS, _PAUSE_SECONDS = 0.00025, 0.001
 # For this long after a quick question more are expected, and only one slow one runs at a time.
 _EXPECTED_SECONDS = 2
+_FEW_CALLS = 4
 # A tenant's slow questions. Only the oldest few get more than some turns, which bounds their memory.
 _MOST_SLOW, _MOST_LONG, _BRIEF_TURNS = 32, 4, 25
 
@@ -71,7 +72,7 @@ class Pacer:
         self._turns = turns
         self._on_slow = on_slow
         self._began, self._thread_began = time.monotonic(), time.thread_time()
-        self._due = self._began + _STRIDE_SECONDS
+        self._due = self._began
 
     def __call__(self) -> None:
         now = time.monotonic()
@@ -85,20 +86,37 @@ class Pacer:
             self._on_slow()
         if self.is_slow and now > self.turn_ends:
             self._turns.take(self)
-        elif self.is_slow and self._turns.quick_in_flight:
+        elif self._turns.must_give_way(self):
             time.sleep(_PAUSE_SECONDS)
         self._due = time.monotonic() + _STRIDE_SECONDS
 
 
 class Turns:
     def __init__(self, cores: int) -> None:
-        self.quick_in_flight = 0
-        self.last_quick = -float("inf")
+        self._quick: dict[str, int] = {}
+        self._last_quick = -float("inf")
         self._cores = cores
         self._lock = threading.Lock()
         # In the order in which the tenants are next served, each with its oldest first.
         self._slow: dict[str, list[Pacer]] = {}
         self._waiting: dict[Pacer, threading.Event] = {}
+
+    def count_quick(self, tenant: str, change: int) -> None:
+        """A single question has come, or has ended or proved slow."""
+        if count := self._quick.get(tenant, 0) + change:
+            self._quick[tenant] = count
+        else:
+            del self._quick[tenant]
+        self._last_quick = time.monotonic()
+
+    def must_give_way(self, pacer: Pacer) -> bool:
+        """Slow work does so to any quick question, and a tenant with many calls to one that has few."""
+        if pacer.is_slow:
+            return bool(self._quick)
+        tenant = pacer.ticket.tenant
+        if self._quick.get(tenant, 0) + len(self._slow.get(tenant, ())) <= _FEW_CALLS:
+            return False
+        return any(count <= _FEW_CALLS for other, count in self._quick.copy().items() if other != tenant)
 
     def take(self, pacer: Pacer) -> None:
         """End the turn in hand, and wait for the next."""
@@ -132,7 +150,7 @@ class Turns:
         running = sum(
             now < each.turn_ends + _OVERRUN_SECONDS for slow in self._slow.values() for each in slow
         )
-        most = 1 if now - self.last_quick < _EXPECTED_SECONDS else self._cores
+        most = 1 if now - self._last_quick < _EXPECTED_SECONDS else self._cores
         while running < most and (pacer := self._next()):
             pacer.turns_taken, pacer.turn_ends = pacer.turns_taken + 1, now + _TURN_SECONDS
             self._waiting.pop(pacer).set()

@@ -25,7 +25,7 @@ from service.warming import warm_up_features
 from worker.main import Worker
 
 # How long a thread in Python code keeps the interpreter from another. The default is ten times a whole answer.
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0001
 
 
 class _Server(uvicorn.Server):

@@ -116,6 +116,15 @@ def test_tenants_get_equal_turns_however_many_calls_they_make():
     assert 22 <= order[10:60].count("b") <= 28
 
 
+def test_a_tenant_with_many_questions_gives_way_to_one_with_few():
+    shared = turns.Turns(cores=1)
+    many, few = (turns.Pacer(shared, Ticket(tenant, None, 60), None) for tenant in ("many", "few"))
+    shared.count_quick("many", 64)
+    assert not shared.must_give_way(many)
+    shared.count_quick("few", 1)
+    assert (shared.must_give_way(many), shared.must_give_way(few)) == (True, False)
+
+
 def test_a_long_call_that_gets_no_place_is_refused(gateway, monkeypatch):
     for name, value in {"MOST_WAIT_SECONDS": 0.3, "_MOST_LONG": 1, "_BRIEF_TURNS": 2}.items():
         monkeypatch.setattr(turns, name, value)

@@ -13,8 +13,13 @@ import httpx
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
-def _request(target):
-    return f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+def request(target, key=None, body=None, *, close=False):
+    """The bytes of a GET or, with a body, of a POST."""
+    lines = [f"{'POST' if body else 'GET'} {target} HTTP/1.1", "Host: localhost"]
+    lines += [f"Authorization: Bearer {key}"] if key else []
+    lines += [f"Content-Length: {len(body)}"] if body else []
+    lines += ["Connection: close"] if close else []
+    return "\r\n".join([*lines, "", ""]).encode() + (body or b"")
 
 
 def predict_targets(graph, triples, count):
@@ -27,11 +32,11 @@ def predict_targets(graph, triples, count):
     return [f"{graph}/predict?{urlencode(question)}" for question in questions]
 
 
-def latencies(port, targets):
+def latencies(port, targets, key=None):
     """The milliseconds that each request takes, one after another on one connection."""
     taken = []
     with socket.create_connection(("127.0.0.1", port)) as connection:
-        for message in map(_request, targets):
+        for message in (request(target, key) for target in targets):
             started = time.perf_counter()
             connection.sendall(message)
             head, _, body = connection.recv(65536).partition(b"\r\n\r\n")
@@ -55,7 +60,7 @@ def httpx_latencies(port, targets):
 
 def throughput(port, targets, clients):
     """Requests a second, when `clients` connections share them."""
-    pending = map(_request, targets)
+    pending = map(request, targets)
 
     async def client():
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
