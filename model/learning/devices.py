@@ -4,8 +4,10 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numba
+import numpy as np
 import torch
 
 from kgserve.errors import InvalidInput
@@ -13,6 +15,10 @@ from kgserve.logs import log
 from model.jit.threads import MOST_THREADS
 
 _TRIPLES_PER_THREAD = 2500
+# Torch keeps pinned memory for good.
+_MOST_PINNED_BYTES = 2**26
+# Tasks are drawn on the CPU, which would be the bottleneck at a larger scale.
+_BYTES_PER_SCALE, _MOST_SCALE = 3 * 2**30, 4
 
 
 def resolve_device(name: str) -> str:
@@ -23,7 +29,7 @@ def resolve_device(name: str) -> str:
     if name == "auto":
         for device in (f"cuda:{number}" for number in range(count)):
             if not (fault := _fault(device)):
-                return device
+                return _prepared(device)
             log(f"Passing over {device}, which cannot compute: {fault}", level=logging.WARNING)
         return "cpu"
     match = re.fullmatch(r"cuda(?::(\d+))?", name)
@@ -34,7 +40,14 @@ def resolve_device(name: str) -> str:
         raise InvalidInput(f"There is no device {name!r}: torch sees {count} CUDA devices.")
     if fault := _fault(f"cuda:{number}"):
         raise InvalidInput(f"The device {name!r} cannot compute: {fault}")
-    return f"cuda:{number}"
+    return _prepared(f"cuda:{number}")
+
+
+def _prepared(device: str) -> str:
+    # Or `index_add` and the gradient of `index_select` would sum in any order, and a seed would fix nothing.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    return device
 
 
 def _fault(device: str) -> str | None:
@@ -63,6 +76,23 @@ def threads_for(triples: int) -> Iterator[None]:
         MOST_THREADS.reset(before)
         numba.set_num_threads(for_numba)
         torch.set_num_threads(for_torch)
+
+
+def upload(array: np.typing.NDArray[Any], device: torch.device | str) -> torch.Tensor:
+    """On the CPU it shares the array's memory. A plain copy to a card would wait for all the work queued there."""
+    tensor = torch.from_numpy(array)
+    if torch.device(device).type == "cuda" and array.nbytes <= _MOST_PINNED_BYTES:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def training_scale(device: str) -> int:
+    """How many times the CPU's bounds on training a device can bear. They only hold back large graphs."""
+    if device == "cpu":
+        return 1
+    return min(
+        max(int(torch.cuda.get_device_properties(device).total_memory) // _BYTES_PER_SCALE, 1), _MOST_SCALE
+    )
 
 
 def batch_bytes(device: torch.device) -> int:
