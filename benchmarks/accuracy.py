@@ -5,6 +5,7 @@ import numpy as np
 from benchmarks.common import embedded, header, load_split, parse_arguments, row
 from model.bundled.corpus import GRAIL
 from model.embed.job import warm_up
+from model.learning.devices import resolve_device
 from model.predictor.evaluation import evaluate
 from model.predictor.questions import hidden_questions
 
@@ -32,7 +33,7 @@ def calibration_error(outcomes):
 
 def main():
     corpus, names = parse_arguments(__doc__, *GRAIL, "ilpc-small", "codex-s", "umls")
-    warm_up()
+    warm_up(resolve_device("auto"))
     header(
         "Graph", "MRR", "Hits@1", "Hits@10", "Vectors' MRR", "Calibration error", "Embed, s", "Started from"
     )

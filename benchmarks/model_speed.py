@@ -63,14 +63,19 @@ def step(corpus):
     graph, device, random = corpus.source("fb237_v1"), resolve_device("auto"), np.random.default_rng(0)
     indexed = IndexedGraph.of(graph)
     trainer = Trainer(untrained(graph), device)
-    seconds = median_seconds(lambda: trainer.step(walk_tasks(indexed, random), 0.01), 40)
+
+    def one_step():
+        trainer.step(walk_tasks(indexed, random), 0.01)
+        trainer.network.roles[0, 0].item()  # A card has only queued the step.
+
+    seconds = median_seconds(one_step, 40)
     print(f"A meta-training step of 64 tasks on fb237_v1, sampling included, on {device}: {seconds:.3f} s")
 
 
 def measure_job(make_graph):
     """In a process of its own, so that peak memory is this job's. `getrusage` would count its parent's too."""
     graph = make_graph()
-    warm_up()
+    warm_up(resolve_device("auto"))
     with embedded(graph) as result:
         peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
         asked = graph.triples[np.random.default_rng(0).integers(len(graph.triples), size=500)].tolist()
@@ -109,7 +114,7 @@ def growth(corpus):
     graph, hidden = load_split(corpus, "fb237_v4")
     added = hidden.to_frame().sample(len(graph.triples) // 100, seed=0)
     grown = Graph.from_frame(pl.concat([graph.to_frame(), added]))
-    warm_up()
+    warm_up(resolve_device("auto"))
     with embedded(graph) as old, embedded(grown, previous=old.folder) as new:
         before, after = (
             old.predictor.vectors,

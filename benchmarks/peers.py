@@ -11,6 +11,7 @@ from pykeen.triples import CoreTriplesFactory
 
 from benchmarks.common import embedded, header, load_split, parse_arguments, row
 from model.embed.job import warm_up
+from model.learning.devices import resolve_device
 from model.predictor.evaluation import evaluate
 
 
@@ -41,7 +42,7 @@ def rotate(graph, hidden):
 def main():
     corpus, names = parse_arguments(__doc__, "WN18RR_v1", "fb237_v1", "nell_v2", "umls")
     logging.disable(logging.WARNING)
-    warm_up()
+    warm_up(resolve_device("auto"))
     header("Graph", "RotatE: MRR", "Training, s", "kgserve: MRR", "Whole embed job, s")
     for name in names:
         graph, hidden = load_split(corpus, name)

@@ -10,7 +10,7 @@ import polars as pl
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.graph import COLUMNS
 from kgserve.labels import LabelledGraph
-from kgserve.pacing import checkpoint
+from kgserve.pacing import checkpoint, paced
 
 Row = dict[str, Any]
 
@@ -43,7 +43,7 @@ def describe_links(
     """One row for each link, as replies state it. `evidence` holds the paths behind each."""
     numbers = zip(links.score.tolist(), links.probability.tolist(), links.known.tolist(), strict=True)
     rows = describe_triples(graph, links.triples)
-    for row, (score, probability, known) in zip(rows, numbers, strict=True):
+    for row, (score, probability, known) in zip(paced(rows), numbers, strict=True):
         row.update(score=score, probability=probability, known=known)
     if evidence is not None:
         triples = [triple for paths in evidence for each in paths for triple in each.path]
@@ -86,10 +86,12 @@ def links_table(rows: Sequence[Row]) -> pl.DataFrame:
 def describe_triples(graph: LabelledGraph, triples: Ints) -> list[Row]:
     kinds = (graph.entities, graph.relations, graph.entities)
     names = zip(*(kind.names.take(triples[:, i]) for i, kind in enumerate(kinds)), strict=True)
-    rows: list[Row] = [{"head": head, "relation": relation, "tail": tail} for head, relation, tail in names]
+    rows: list[Row] = [
+        {"head": head, "relation": relation, "tail": tail} for head, relation, tail in paced(names)
+    ]
     if graph.has_labels:
         labels = zip(*(kind.take(triples[:, i]) for i, kind in enumerate(kinds)), strict=True)
-        for row, (head, relation, tail) in zip(rows, labels, strict=True):
+        for row, (head, relation, tail) in zip(paced(rows), labels, strict=True):
             row.update(head_label=head, relation_label=relation, tail_label=tail)
     return rows
 

@@ -9,6 +9,7 @@ from kgserve.arrays import Bools
 from kgserve.packing import Arrays
 from kgserve.progress import Progress, silent
 from model.graph.indexed import HIDDEN_SHARE, IndexedGraph
+from model.learning.devices import training_scale
 from model.learning.optimiser import falling_rate
 from model.morse.tasks import facts_per_task, hiding_task, stated_task, training_regions
 from model.morse.trainer import Trainer
@@ -51,9 +52,10 @@ def _meta_train_on_itself(
     progress: Progress,
 ) -> int:
     """The graph is its own source: each step hides a tenth of it."""
-    regions = training_regions(graph, generator)
+    scale = training_scale(trainer.device)
+    regions = training_regions(graph, generator, scale=scale)
     if epochs is None:
-        steps = min(100 + math.isqrt(len(graph.triples)), _MOST_STEPS)
+        steps = min(100 + math.isqrt(len(graph.triples)), scale * _MOST_STEPS)
     else:
         steps = math.ceil(epochs * max(1 / HIDDEN_SHARE, len(graph.triples) / facts_per_task(regions[0])))
     for step in range(steps):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, pad
+from torch.nn.functional import embedding, embedding_bag, pad
 
 from kgserve.arrays import Floats
 from model.graph.adjacency import Adjacency
 from model.jit.simd import SIMD_WIDTH
-from model.learning.devices import batch_bytes
+from model.learning.devices import batch_bytes, upload
 from model.morse import kernels
 
 # Fixed, so that sums are taken in the same order whatever the number of threads.
@@ -32,7 +32,7 @@ class Messages:
         self.chunks = kernels.node_chunks(adjacency, _CHUNKS)
 
     def tensor(self, array: np.typing.NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return upload(array, self.device)
 
     @cached_property
     def degree(self) -> Tensor:
@@ -65,7 +65,9 @@ class Messages:
         width = features.shape[1]
         if not self.fused:
             sums = (
-                _node_sums(part, coefficients[part.role, :, None] * _group_sums(part, features)[:, None])
+                _node_sums(
+                    part, _by_role(part, coefficients)[..., None] * _group_sums(part, features)[:, None]
+                )
                 for part in self._batches(len(bases) * width)
             )
             messages = torch.cat([each.flatten(1) @ bases.flatten(0, 1) for each in sums]) * scale[:, None]
@@ -84,7 +86,7 @@ class Messages:
         width, scale = features.shape[1], features.new_ones(len(features)) if scale is None else scale
         if not self.fused:
             parts = self._batches(width)
-            sums = [_node_sums(part, gates[part.role] * _group_sums(part, features)) for part in parts]
+            sums = [_node_sums(part, _by_role(part, gates) * _group_sums(part, features)) for part in parts]
             return torch.cat(sums) * scale[:, None]
         if spare := -width % SIMD_WIDTH:
             features, gates = pad(features, (0, spare)), pad(gates, (0, spare))
@@ -108,6 +110,11 @@ class Messages:
                 whole.group_start[low : high + 1] - start,
                 whole.neighbour[start:end],
             )
+
+
+def _by_role(part: Any, table: Tensor) -> Tensor:
+    # On CUDA, the gradient of `table[part.role]` adds up each role's many groups one after another.
+    return embedding(part.role, table)
 
 
 def _group_sums(part: Any, features: Tensor) -> Tensor:

@@ -59,10 +59,12 @@ class MorsE(nn.Module):
         relations: Ints | None = None,
         *,
         nodes: Tensor | None = None,
+        signs: Tensor | None = None,
     ) -> ForwardPass:
         """Equation 6, for all nodes or just `nodes`.
 
         `relations`: the model's index for each of the graph's, where they differ.
+        `signs`: what `self.signs` gave for these hashes, if it was kept.
         """
         shape = self.architecture
         rows = self.roles
@@ -73,7 +75,8 @@ class MorsE(nn.Module):
         ends, coefficients, vectors, gates = (rows + self.shared_role).split(shape.role_columns, 1)
         entities = self.modulate(graph, self.initialise(graph, ends, entity_hashes), coefficients, nodes)
         if shape.identity_dim:
-            entities = torch.cat([entities, self.identify(graph, entity_hashes, gates, nodes)], 1)
+            signs = self.signs(graph, entity_hashes) if signs is None else signs.clone()
+            entities = torch.cat([entities, self.identify(graph, signs, gates, nodes)], 1)
         return ForwardPass(entities, self._role_vectors(vectors))
 
     def initialise(self, graph: Messages, ends: Tensor, entity_hashes: Hashes) -> Tensor:
@@ -105,7 +108,11 @@ class MorsE(nn.Module):
             result = torch.addmm(result, _rows(features, nodes), join)
         return result
 
-    def identify(self, graph: Messages, entity_hashes: Hashes, gates: Tensor, nodes: Tensor | None) -> Tensor:
+    def signs(self, graph: Messages, entity_hashes: Hashes) -> Tensor:
+        """`[num_nodes, identity_dim]`."""
+        return graph.tensor(random_signs(entity_hashes, self.architecture.identity_dim))
+
+    def identify(self, graph: Messages, signs: Tensor, gates: Tensor, nodes: Tensor | None) -> Tensor:
         """Random signs drawn from each name, smoothed over the neighbours through gates that depend on the role.
 
         The product of two such vectors approximates a learnt, weighted count of the paths between the entities.
@@ -113,7 +120,7 @@ class MorsE(nn.Module):
         width = self.architecture.identity_dim
         # Each hop is scaled for the next; in the result that is one factor a row, which normalising removes.
         scale = graph.degree.rsqrt()
-        smoothed = graph.tensor(random_signs(entity_hashes, width)).mul_(scale[:, None])
+        smoothed = signs.mul_(scale[:, None])
         result = _rows(smoothed, nodes) * self.hop_weights[0]
         for gate, weight in zip(gates.unflatten(1, (-1, width)).unbind(1), self.hop_weights[1:], strict=True):
             smoothed = graph.gated_sum(smoothed, gate, scale)

@@ -107,18 +107,19 @@ def ranking_task(
 
 
 def training_regions(
-    graph: IndexedGraph, generator: np.random.Generator, *, count: int = 8
+    graph: IndexedGraph, generator: np.random.Generator, *, count: int = 8, scale: int = 1
 ) -> list[IndexedGraph]:
     """The graph itself or, to bound the cost of a step, a few samples of it."""
-    if len(graph.triples) <= _REGION_TRIPLES and graph.num_entities <= _REGION_ENTITIES:
+    most_entities, most_triples = scale * _REGION_ENTITIES, scale * _REGION_TRIPLES
+    if len(graph.triples) <= most_triples and graph.num_entities <= most_entities:
         return [graph]
     regions = []
     for _ in range(count):
-        rounds = _REGION_ENTITIES // 30
+        rounds = most_entities // 30
         entities, _, triples = walk_subgraphs(graph.adjacency, 1, rounds, _ROUNDS, stream(generator))
         # Thinning by pair keeps together the facts that join two entities, mirrors among them.
         draws = generator.random(len(entities))
-        kept = (draws[triples[:, 0]] + draws[triples[:, 2]]) % 1 * len(triples) < _REGION_TRIPLES
+        kept = (draws[triples[:, 0]] + draws[triples[:, 2]]) % 1 * len(triples) < most_triples
         regions.append(
             IndexedGraph(canonical(triples[kept]), graph.entity_hashes[entities], graph.relation_hashes)
         )

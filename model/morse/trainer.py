@@ -14,6 +14,7 @@ from model.morse.weights import Weights
 
 # Pulls each relation's row towards the one that all share, which is all that a rare relation can trust.
 _ROLE_DECAY = 0.3
+_MOST_KEPT_SIGNS = 16
 
 
 def self_adversarial_loss(scores: Tensor, temperature: float = 1.0) -> Tensor:
@@ -29,6 +30,7 @@ class Trainer:
     def __init__(self, weights: Weights, device: str, *, only: Bools | None = None) -> None:
         self.device = device
         self.network = network = MorsE(weights).to(device)
+        self._kept_signs: dict[bytes, Tensor] = {}
         self.is_paper = weights.architecture.is_paper
         if only is not None:
             network.requires_grad_(False).roles.requires_grad_(True)
@@ -52,6 +54,17 @@ class Trainer:
         scores, answers = self._scores(task, relations)
         return (1 / (scores >= scores.gather(1, answers[:, None])).sum(1)).cpu().numpy()
 
+    def _signs(self, graph: Messages, task: Task) -> Tensor | None:
+        """Steps come back to a few regions, whose signs can stay on a card. The CPU draws them as fast as it copies."""
+        if graph.fused:
+            return None
+        key = task.entity_hashes.tobytes()
+        if key not in self._kept_signs:
+            if len(self._kept_signs) == _MOST_KEPT_SIGNS:
+                self._kept_signs.popitem()
+            self._kept_signs[key] = self.network.signs(graph, task.entity_hashes)
+        return self._kept_signs[key]
+
     def _scores(self, task: Task, relations: Ints | None) -> tuple[Tensor, Tensor]:
         graph = Messages(task.support, self.device)
         questions, candidates, nodes = task.questions.astype(np.int64), task.candidates, None
@@ -63,7 +76,9 @@ class Trainer:
                 rows[len(questions) :].reshape(candidates.shape),
             )
             nodes = graph.tensor(needed)
-        embedded = self.network(graph, task.entity_hashes, relations, nodes=nodes)
+        embedded = self.network(
+            graph, task.entity_hashes, relations, nodes=nodes, signs=self._signs(graph, task)
+        )
         scores = self.network.score(embedded, graph.tensor(questions), graph.tensor(candidates))
         return scores if task.offsets is None else scores + graph.tensor(task.offsets), graph.tensor(
             task.answers

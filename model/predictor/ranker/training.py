@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding, softplus
 
 from kgserve.progress import Progress, silent
+from model.learning.devices import upload
 from model.learning.optimiser import AdamW, falling_rate
 from model.predictor.ranker.examples import Examples
 from model.predictor.ranker.network import CONTEXT, Ranker
@@ -86,9 +87,7 @@ def train_ranker(
     for step, rows in enumerate(batches):
         progress("training the ranker", step / len(batches))
         rate = falling_rate(learning_rate, step, len(batches)) * min(1, (step + 1) / 20)
-        features, right, wrong, weight, role, log_bias = (
-            torch.from_numpy(part[rows]).to(device) for part in examples
-        )
+        features, right, wrong, weight, role, log_bias = (upload(part[rows], device) for part in examples)
         features = features.float()
         features[: int(_WITHOUT_VECTORS * len(rows)), :, COLUMNS["vectors"]] = 0  # as for a stated link
         loss = _loss(network(features, role, right + wrong > 0), right, wrong, weight, log_bias)
