@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from kgserve.broker import TIMEOUT_SECONDS, Broker
 from kgserve.errors import Unavailable
 from kgserve.ids import new_id
-from kgserve.queue import TIMEOUT_SECONDS, Queue
 
 _TASK = "batch"
 # Time for a caller's last few commands. The keys expire only if its process dies.
@@ -14,7 +14,7 @@ _SPARE_SECONDS = 4 * TIMEOUT_SECONDS
 
 
 @asynccontextmanager
-async def offer_batch(queue: Queue, work: bytes, seconds: float) -> AsyncIterator[tuple[str, asyncio.Event]]:
+async def offer_batch(queue: Broker, work: bytes, seconds: float) -> AsyncIterator[tuple[str, asyncio.Event]]:
     """Offer work to the short lane until the block ends: its id, and an event that its answer sets."""
     id, docket = new_id(), queue.dockets["short"]
     # The library adds a task by name only if it knows that name.
@@ -34,7 +34,7 @@ async def offer_batch(queue: Queue, work: bytes, seconds: float) -> AsyncIterato
                         await docket.cancel(id)
 
 
-async def batch_answer(queue: Queue, id: str) -> bytes:
+async def batch_answer(queue: Broker, id: str) -> bytes:
     """Empty until a worker has answered."""
     async with queue.redis() as redis:
         answer: bytes | None = await redis.get(_keys(id)[1])
@@ -43,7 +43,7 @@ async def batch_answer(queue: Queue, id: str) -> bytes:
     return answer
 
 
-def take_batches(queue: Queue, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
+def take_batches(queue: Broker, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
     """Have this process's consumer of the short lane turn work into its answer with `handler`."""
 
     async def answer_caller(id: str) -> None:

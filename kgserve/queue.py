@@ -4,20 +4,19 @@ A lane's unfinished jobs stand in a list. Of each tenant's, only as many as ther
 them at a time, so tenants take turns.
 """
 
-import asyncio
 import os
 import socket
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
-from typing import Any, Self
+from typing import Any
 
-from docket import Docket, Worker
+from docket import Worker
 from pydantic import BaseModel, SecretStr
-from redis.exceptions import ClusterCrossSlotError, ClusterDownError, RedisError
 
-from kgserve.errors import InvalidInput, Unavailable
+from kgserve.broker import Broker
+from kgserve.errors import Unavailable
 from kgserve.store.records import LANES, JobRecord, Lane
 
 Handler = Callable[[str, str], Awaitable[None]]
@@ -26,8 +25,6 @@ Handler = Callable[[str, str], Awaitable[None]]
 # A silent worker loses its job after the lease. Its progress lapses first, or the next one would defer.
 _LEASE = timedelta(seconds=10)
 _PROGRESS_SECONDS = 5
-TIMEOUT_SECONDS = 3
-_ENDED = "kgserve:ended"
 # KEYS: the stream, then the library's note of each job. ARGV: those jobs. One step, so that no offer comes between.
 _FORGET_LOST = """
 local offered = {}
@@ -40,7 +37,6 @@ for at, job in ipairs(ARGV) do
     if not offered[job] then redis.call('DEL', KEYS[at + 1]) end
 end
 """
-_CLUSTER = "Redis is in cluster mode, which kgserve does not support. Use a single server, or Sentinel."
 
 
 class JobProgress(BaseModel):
@@ -48,21 +44,11 @@ class JobProgress(BaseModel):
     fraction: float
 
 
-class Queue:
+class Queue(Broker):
     def __init__(self, redis: SecretStr | None) -> None:
-        self._shared = redis is not None
-        url = redis.get_secret_value() if redis else f"memory://{id(self)}"
-        if self._shared and not url.startswith(("redis://", "rediss://", "redis+sentinel://", "unix://")):
-            raise InvalidInput("The Redis address must be a URL such as redis://:PASSWORD@HOST:6379/0.")
-        self.dockets = {lane: Docket(f"kgserve:{lane}", url, execution_ttl=timedelta(0)) for lane in LANES}
+        super().__init__(redis)
         self._handlers: dict[Lane, Handler] = {}
-        self._watchers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
-        # The connection pool raises at 100 instead of waiting.
-        self._connections = asyncio.Semaphore(32)
-        self._stack = AsyncExitStack()
-        self._is_cluster = None if self._shared else False
 
-    async def __aenter__(self) -> Self:
         async def job(lane: Lane, tenant: str, job_id: str) -> None:
             try:
                 await self._handlers[lane](tenant, job_id)
@@ -71,24 +57,7 @@ class Queue:
                     await self._make_way(lane, tenant, job_id)
 
         for docket in self.dockets.values():
-            await self._stack.enter_async_context(docket)
             docket.register(job)
-        if self._shared:
-            self._stack.callback(asyncio.create_task(self._listen()).cancel)
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self._stack.aclose()
-
-    async def probe(self) -> None:
-        """Raise `InvalidInput` if Redis is of a kind that would accept jobs and never run them."""
-        try:
-            async with self.redis():
-                pass
-        except Unavailable:
-            if self._is_cluster:
-                raise InvalidInput(_CLUSTER) from None
-            raise
 
     async def add(self, job: JobRecord) -> None:
         """Enqueue a job, unless it is queued or running already."""
@@ -154,25 +123,6 @@ class Queue:
         async with self.redis() as redis:
             return bool(await redis.set(f"kgserve:turn:{chore}", "1", nx=True, px=int(seconds * 1000) + 1))
 
-    async def announce_end(self, job_id: str) -> None:
-        """Wake a job's watchers. This can be lost, so they also look at the store now and then."""
-        self._wake(job_id)
-        if self._shared:
-            with suppress(Unavailable):
-                async with self.redis() as redis:
-                    await redis.publish(_ENDED, job_id)
-
-    @contextmanager
-    def watch(self, job_id: str) -> Iterator[asyncio.Event]:
-        ended = asyncio.Event()
-        self._watchers[job_id].add(ended)
-        try:
-            yield ended
-        finally:
-            self._watchers[job_id].remove(ended)
-            if not self._watchers[job_id]:
-                del self._watchers[job_id]
-
     async def _forget_lost(self, redis: Any, lane: Lane, jobs: list[JobRecord]) -> None:
         """Redis may evict the stream of offers alone. The library would then refuse each as a repeat, for ever."""
         docket = self.dockets[lane]
@@ -196,50 +146,6 @@ class Queue:
             if only in (None, tenant) and offered[tenant] < workers:
                 offered[tenant] += 1
                 await docket.add("job", key=job_id)(lane, tenant, job_id)
-
-    def _wake(self, job_id: str) -> None:
-        for ended in self._watchers.get(job_id, ()):
-            ended.set()
-
-    async def _listen(self) -> None:
-        while True:
-            with suppress(RedisError, OSError):
-                async with self.dockets["short"].redis() as client:
-                    redis: Any = client
-                    async with redis.pubsub(ignore_subscribe_messages=True) as channel:
-                        await channel.subscribe(_ENDED)
-                        async for message in channel.listen():
-                            self._wake(message["data"].decode())
-            await asyncio.sleep(1)
-
-    @asynccontextmanager
-    async def redis(self) -> AsyncIterator[Any]:
-        """A connection, for a limited time: the library's own calls wait for ever on a frozen server."""
-        try:
-            async with (
-                asyncio.timeout(TIMEOUT_SECONDS if self._shared else None),
-                self._connections,
-                self.dockets["short"].redis() as redis,
-            ):
-                if self._is_cluster is None:
-                    self._is_cluster = await _is_cluster(redis)
-                if self._is_cluster:
-                    raise Unavailable(_CLUSTER)
-                yield redis
-        except (RedisError, OSError) as error:
-            raise Unavailable(
-                f"Redis cannot be reached ({type(error).__name__}), so no job can start. "
-                "Embedded graphs still answer."
-            ) from error
-
-
-async def _is_cluster(redis: Any) -> bool:
-    """By trying what a cluster forbids, since a managed server may hide its settings."""
-    try:
-        await redis.exists(*map(_jobs_key, LANES))
-    except (ClusterCrossSlotError, ClusterDownError):
-        return True
-    return False
 
 
 async def _listed(redis: Any, lane: Lane) -> dict[str, None]:
