@@ -1,17 +1,20 @@
-"""Whether an embedding keeps the graph's frame, fits a new one, or serves MorsE's vectors alone."""
+"""Writing a snapshot's vectors: in the graph's earlier frame, in a new one, or as MorsE's alone."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from kgserve.options import EmbedOptions
-from kgserve.progress import Progress
+from kgserve.labels import Labels
+from kgserve.progress import Progress, portion, silent
 from model.embed.history import LEAST_OVERLAP, History, overlap, sample
 from model.graph.hashing import hash_names
 from model.graph.indexed import IndexedGraph
-from model.predictor.snapshot import Snapshot
+from model.predictor.vector_tables import VectorTables
 from model.text.vectors import TABLE_NAME
 from model.vectors.frame import Frame
+from model.vectors.served import ServedVectors
+from model.vectors.topics import worded_texts
 
 
 class FrameChoice(NamedTuple):
@@ -22,38 +25,43 @@ class FrameChoice(NamedTuple):
     note: str = ""
 
 
-def choose_frame(
-    snapshot: Snapshot,
+def write_served(
+    folder: Path,
+    morse: VectorTables,
     graph: IndexedGraph,
-    texts: pl.Series | None,
-    options: EmbedOptions,
+    labels: Labels | None,
     *,
     width: int,
-    kept: History | None,
-    progress: Progress,
+    kept: History | None = None,
+    may_fit: bool = True,
+    progress: Progress = silent,
 ) -> FrameChoice:
-    """`width`: that of a new frame. `kept`: the history, if the model is the earlier one and was not trained anew."""
-    present = [] if texts is None else _sample_texts(texts, graph)
-    if snapshot.architecture.is_paper:
+    """labels: the entities', unless text is not to be used.
+    width: that of a new frame.
+    kept: the history, if the model is the earlier one and was not trained anew.
+    may_fit: false for the forward pass alone.
+    """
+    if morse.architecture.is_paper or not width or not (may_fit or (kept and kept.frame)):
         return FrameChoice(None, [])
-    if kept is None:
-        if options.epochs == 0 or not width:
-            return FrameChoice(None, [])
-        return FrameChoice(Frame.fit(snapshot, graph, texts, width, progress), present)
-    if kept.frame is None:
+    if kept and not kept.frame:
         return FrameChoice(None, [], " Its vectors are MorsE's alone; refit adds communities and text.")
-    earlier = FrameChoice(kept.frame, kept.lineage.texts)
+    texts = None if labels is None else worded_texts(labels)
+    present = [] if texts is None else _sample_texts(texts, graph)
+    frame, fitted_to, note = (kept.frame, kept.lineage.texts, "") if kept else (None, [], "")
     if texts is None:
-        stays, why = kept.frame.topics is None, "text is no longer used"
+        is_behind, why = bool(frame and frame.topics), "text is no longer used"
     else:
-        stays = options.epochs == 0 or overlap(earlier.texts, present) >= LEAST_OVERLAP
+        is_behind = may_fit and overlap(fitted_to, present) < LEAST_OVERLAP
         why = "over a third of the entities' texts are new or changed"
-    if stays:
-        return earlier
-    frame = Frame.fit(snapshot, graph, texts, kept.frame.width, progress)
-    if frame.topics is None and kept.frame.topics is None:
-        return earlier._replace(texts=present)
-    return FrameChoice(frame, present, f" The space changed: {why}.")
+    if frame is None or is_behind:
+        new, fitted_to = Frame.fit(morse, graph, texts, width, portion(progress, 0, 0.7)), present
+        # Texts that said nothing before and say nothing now are no reason to leave the space.
+        if frame is None or frame.topics or new.topics:
+            frame, note = new, f" The space changed: {why}." if frame else ""
+    entities = frame.entity_vectors(morse.entities, graph, texts, portion(progress, 0.7, 1))
+    ServedVectors(entities, frame.relation_vectors(morse.roles)).save(folder)
+    frame.save(folder)
+    return FrameChoice(frame, fitted_to, note)
 
 
 def _sample_texts(texts: pl.Series, graph: IndexedGraph) -> list[int]:

@@ -14,7 +14,7 @@ from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
 from model.embed.fitting import LEAST_TO_MEASURE, fit_predictor
-from model.embed.framing import choose_frame
+from model.embed.framing import write_served
 from model.embed.history import History, Lineage, hash_facts, sample
 from model.graph.indexed import IndexedGraph
 from model.learning.devices import threads_for
@@ -29,8 +29,6 @@ from model.predictor.snapshot import WEIGHTS, Fit, Snapshot, Tables
 from model.predictor.vector_tables import VectorTables
 from model.results import EmbedSummary, Metrics, Quality
 from model.vectors.frame import DEFAULT_WIDTH
-from model.vectors.served import ServedVectors
-from model.vectors.topics import worded_texts
 
 # Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
 _MOST_DRIFT = 0.05
@@ -80,25 +78,19 @@ def embed_graph(
             snapshot = _fit(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
             lineage = lineage.model_copy(update={"measured_version": version})
 
-        texts = worded_texts(labelled.entities) if labelled else None
-        frame, text_sample, note = choose_frame(
-            snapshot,
+        frame, texts, note = write_served(
+            folder,
+            VectorTables(weights.architecture, snapshot.tables.vectors, snapshot.tables.role_vectors),
             indexed,
-            texts,
-            options,
+            labelled.entities if labelled else None,
             width=width if options.dim is None else options.dim - stored.card.dim,
             kept=None if retrained else history,
-            progress=portion(progress, 0.95, 0.98),
+            may_fit=options.epochs != 0,
+            progress=portion(progress, 0.95, 1),
         )
-        if frame:
-            frame.save(folder)
-            entities = frame.entity_vectors(
-                snapshot.tables.vectors, indexed, texts, portion(progress, 0.98, 1)
-            )
-            ServedVectors(entities, frame.relation_vectors(snapshot.tables.role_vectors)).save(folder)
     replace(snapshot, fit=snapshot.fit.model_copy(update={"seed": seed})).save(folder)
     stored.save(folder / WEIGHTS)
-    lineage.model_copy(update={"texts": text_sample}).save(folder)
+    lineage.model_copy(update={"texts": texts}).save(folder)
     trained = stored is not choice.weights
     if history and trained and not choice.is_behind:
         note = _why_trained(only) + note

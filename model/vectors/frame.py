@@ -13,7 +13,7 @@ from kgserve.packing import Arrays, save_packed, unpack
 from kgserve.progress import Progress, silent
 from model.graph.indexed import IndexedGraph
 from model.morse.decoders import uses_distance
-from model.predictor.snapshot import Snapshot
+from model.predictor.vector_tables import VectorTables
 from model.vectors.communities import STAGE, find_anchors, spread
 from model.vectors.smoothing import normalise
 from model.vectors.topics import Topics
@@ -45,15 +45,15 @@ class Frame:
     @classmethod
     def fit(
         cls,
-        snapshot: Snapshot,
+        morse: VectorTables,
         graph: IndexedGraph,
         texts: pl.Series | None,
         width: int,
         progress: Progress = silent,
     ) -> Self:
         """`width`: the columns to add to MorsE's. If the graph has text, half are for topics."""
-        shape = snapshot.architecture
-        parts = np.split(snapshot.tables.vectors, [shape.structure_dim], 1)
+        shape = morse.architecture
+        parts = np.split(morse.entities, [shape.structure_dim], 1)
         sizes = np.array([np.square(part).mean(0).sum() for part in parts]).clip(min=1e-12)
         factors = np.sqrt([_STRUCTURE, _IDENTITY] / sizes)
         # A relation's vector can undo the scaling of a product, but not that of a distance.
