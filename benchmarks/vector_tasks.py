@@ -11,7 +11,8 @@ from kgserve.files import read_labelled
 from kgserve.graph import Graph
 
 NODE_CLASSES = ("cora", "acm", "freebase", "dblp")
-DRAWS, EXAMPLES_A_CLASS, LEAST_FILMS = 5, 40, 20
+DRAWS, EXAMPLES_A_CLASS = 5, 40
+LEAST_FILMS = {"genre": 100, "language": 40}
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,8 @@ def films(corpus):
     tasks = []
     for title, relation in asked.items():
         sole = facts.filter(relation=relation).filter(pl.col("head").is_unique())
-        sole = sole.filter(pl.len().over("tail") >= LEAST_FILMS).sort("head")
-        draws = [np.random.default_rng(seed).random(len(sole)) < 0.5 for seed in range(DRAWS)]
+        sole = sole.filter(pl.len().over("tail") >= LEAST_FILMS[title]).sort("head")
+        draws = [np.random.default_rng(seed).random(len(sole)) < 0.8 for seed in range(DRAWS)]
         tasks.append(Task(title, sole["head"], sole["tail"].to_numpy(), draws))
     return Graph.from_frame(facts.filter(~is_asked & ~tells)), None, tasks
 

@@ -30,12 +30,7 @@ from model.predictor.vector_tables import VectorTables
 from model.vectors.frame import DEFAULT_WIDTH
 from model.vectors.layout import MapLayout
 from model.vectors.projection import project
-from model.vectors.served import ServedVectors
 from tests.support.processes import KGSERVE, Server
-
-
-def served(result):
-    return ServedVectors.open(result.folder, result.predictor.snapshot)
 
 
 def timed(work, *arguments):
@@ -64,7 +59,7 @@ def features(corpus):
             spent, snapshot = time.process_time() - start, result.predictor.snapshot
             morse = VectorTables(snapshot.architecture, snapshot.tables.vectors, snapshot.tables.role_vectors)
             added += added_parts(graph, morse, labels)[0]
-            made = {"kgserve": (served(result).entities, spent), "Its MorsE part": (morse.entities, 0)}
+            made = {"kgserve": (result.served.entities, spent), "Its MorsE part": (morse.entities, 0)}
             for method, (vectors, spent) in (made | {m: timed(f, graph) for m, f in PEERS.items()}).items():
                 accuracies[method] += [task.accuracy(graph, vectors) for task in tasks]
                 seconds[method] += spent
@@ -84,7 +79,7 @@ def new_entities(corpus):
         early = Graph.from_frame(graph.to_frame(graph.triples[~is_late[graph.triples[:, ::2]].any(1)]))
         early_rows, rows = (each.entities.find_all(task.names) for each in (early, graph))
         with embedded(early) as old, embedded(graph, previous=old.folder) as grown, embedded(graph) as fresh:
-            before, after, anew = (normalize(served(each).entities) for each in (old, grown, fresh))
+            before, after, anew = (normalize(each.served.entities) for each in (old, grown, fresh))
         asked = is_late[rows]
         scores = [
             [
@@ -127,7 +122,7 @@ def maps(corpus):
     """On cora: how often a point's nearest other has its class, and how well the ten nearest are kept."""
     graph, _, [task] = load(corpus, "cora")
     with embedded(graph) as result:
-        vectors, degrees = served(result), result.predictor.index.adjacency.degrees()
+        vectors, degrees = result.served, result.predictor.index.adjacency.degrees()
         entities = MapLayout.of(vectors, degrees).entities
         rows = normalize(vectors.entities[entities])
     classes = task.classes[np.argsort(graph.entities.find_all(task.names))][entities]

@@ -1,17 +1,16 @@
 """CommonsenseQA through a running kgserve: python -m examples.commonsenseqa --data DATA"""
 
 import argparse
-import statistics
 from pathlib import Path
+
+import torch
 
 from kgserve import Client
 
 from .encoder import sentence_encoder
 from .features import make_features
 from .questions import read_questions
-from .training import CONFIGURATIONS, accuracy, train
-
-SEEDS = (0, 1, 2)
+from .training import CONFIGURATIONS, GNN_ALONE, WITH_VECTORS, choose_rate, right_answers, train
 
 
 def main() -> None:
@@ -22,24 +21,36 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/kgserve-commonsenseqa")
     parser.add_argument("--steps", type=int, default=300, help="of meta-training")
     parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=6)
     options = parser.parse_args()
 
     questions, encode = read_questions(options.data / "commonsenseqa"), sentence_encoder(options.cache)
     features = make_features(
         Client(options.url), options.data / options.graph, questions, encode, options.steps
     )
-    print("| Configuration | IHdev | IHtest | IHtest by seed |\n|---|---|---|---|")
+    rates, right = {}, {}
+    print("| Configuration | Rate | IHdev | IHtest | Gain on the GNN: IHdev | IHtest |\n" + "|---" * 6 + "|")
     for configuration in CONFIGURATIONS:
-        models = [train(configuration, features, seed, options.epochs) for seed in SEEDS]
-        dev, test = (
-            [100 * accuracy(model, features[split]) for model in models] for split in ("dev", "test")
-        )
-        by_seed = ", ".join(f"{each:.1f}" for each in test)
-        print(f"| {configuration} | {spread(dev)} | {spread(test)} | {by_seed} |", flush=True)
+        has_vectors = configuration in WITH_VECTORS
+        rate = rates[GNN_ALONE] if has_vectors else choose_rate(configuration, features, options.epochs)
+        rates[configuration] = rate
+        models = [train(configuration, features, seed, rate, options.epochs) for seed in range(options.seeds)]
+        scores, gains = [], []
+        for split in ("dev", "test"):
+            own = right[configuration, split] = torch.stack(
+                [right_answers(m, features[split]) for m in models]
+            )
+            scores.append(describe(own))
+            gains.append(describe(own - right[GNN_ALONE, split], by_question=True) if has_vectors else "")
+        print("|", " | ".join([configuration, str(rate), *scores, *gains]), "|", flush=True)
 
 
-def spread(values: list[float]) -> str:
-    return f"{statistics.mean(values):.1f} ± {statistics.stdev(values):.1f}"
+def describe(values: torch.Tensor, *, by_question: bool = False) -> str:
+    """The mean of `[num_seeds, num_questions]` in percent, and its standard error over seeds or questions too."""
+    over_seeds, over_questions = (
+        100 * means.std() / len(means) ** 0.5 for means in (values.mean(1), values.mean(0))
+    )
+    return f"{100 * values.mean():.1f} ± {over_seeds:.1f}" + f" ({over_questions:.1f})" * by_question
 
 
 if __name__ == "__main__":

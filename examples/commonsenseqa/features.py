@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import torch
 from torch_geometric.data import Batch
@@ -22,10 +23,15 @@ QUESTIONS_PER_BATCH = 32
 def make_features(
     client: Client, conceptnet: Path, questions: pl.DataFrame, encode: Encoder, steps: int
 ) -> dict:
-    """The batches of each split, and tables that their nodes point into: `names` as encoded, and `vectors`."""
+    """The batches of each split, and tables that their nodes point into: `names` as encoded, and `vectors`.
+
+    A batch also has its nodes' `subgraph_vectors`, each from its own subgraph alone.
+    """
     subgraphs = retrieve(client, conceptnet, questions)
     entities = sorted({name for subgraph in subgraphs for name in subgraph.entities})
-    vectors = embed_unseen(client, entities, steps)
+    vectors = standardised(torch.tensor(client.vectors(GRAPH, entities).vectors))
+    train_without(client, entities, steps)
+    own_vectors = embed_subgraphs(client, subgraphs)
     names = encode([name.replace("_", " ") for name in entities])
     texts = encode_questions(questions, encode)
     row_of = {name: row for row, name in enumerate(entities)}
@@ -41,6 +47,7 @@ def make_features(
             "text": texts[choices],
             "answer": answers[numbers],
             "entity": entity,
+            "subgraph_vectors": torch.cat([own_vectors[each] for each in choices.tolist()]),
             "choice": graphs.batch,
             "node_type": graphs.node_type,
             "edge_index": graphs.edge_index,
@@ -59,8 +66,7 @@ def make_features(
 def retrieve(client: Client, conceptnet: Path, questions: pl.DataFrame) -> list[Subgraph]:
     """A subgraph for each choice of each question, linked from their text."""
     client.upload(GRAPH, conceptnet)
-    # A graph answers once it is embedded. Retrieval reads no vector, so these are never used.
-    client.embed(GRAPH, model="general", epochs=0)
+    client.embed(GRAPH, refit=True)  # as for a new graph, whatever an earlier run left
     items = [{"question_text": stem, "answer_text": choice} for stem, choice in pairs(questions)]
     subgraphs = client.subgraphs(GRAPH, items, hops=2, max_nodes=MAX_NODES, vectors=False)
     for item, subgraph in zip(items, subgraphs, strict=True):
@@ -69,8 +75,8 @@ def retrieve(client: Client, conceptnet: Path, questions: pl.DataFrame) -> list[
     return subgraphs
 
 
-def embed_unseen(client: Client, entities: list[str], steps: int) -> torch.Tensor:
-    """The vectors of `entities`, from a model that was meta-trained on the graph without them."""
+def train_without(client: Client, entities: list[str], steps: int) -> None:
+    """Meta-train a model on the graph without `entities`."""
     removed = set(entities)
     rest = [triple for triple in client.triples(GRAPH) if removed.isdisjoint(triple[::2])]
     source = client.upload(SOURCE, rest)
@@ -78,8 +84,25 @@ def embed_unseen(client: Client, entities: list[str], steps: int) -> torch.Tenso
     with suppress(NotFound):
         client.delete_model(MODEL)  # of an earlier run
     client.train(MODEL, [SOURCE], steps=steps)
-    client.embed(GRAPH, model=MODEL, epochs=0)
-    return torch.tensor(client.vectors(GRAPH, entities).vectors)
+
+
+def embed_subgraphs(client: Client, subgraphs: list[Subgraph]) -> list[torch.Tensor]:
+    """Equation 17: `[num_nodes, dim]` for each subgraph. A node without an edge gets zeros."""
+    linked = [number for number, subgraph in enumerate(subgraphs) if len(subgraph.edge_type)]
+    results = client.embed_graphs(MODEL, (subgraphs[number].triples for number in linked))
+    vectors = standardised(torch.from_numpy(np.concatenate([result.vectors for result in results])))
+    tables = [torch.zeros(len(subgraph.entities), vectors.shape[1]) for subgraph in subgraphs]
+    for number, result, rows in zip(
+        linked, results, vectors.split([len(result.entities) for result in results]), strict=True
+    ):
+        tables[number][[subgraphs[number].entities.index(name) for name in result.entities]] = rows
+    return tables
+
+
+def standardised(vectors: torch.Tensor) -> torch.Tensor:
+    """With columns of mean 0 and, on average, variance 1. They keep their weights relative to each other."""
+    centred = vectors - vectors.mean(0)
+    return centred / centred.std()
 
 
 def encode_questions(questions: pl.DataFrame, encode: Encoder) -> torch.Tensor:

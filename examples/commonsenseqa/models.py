@@ -48,9 +48,18 @@ class AdjacencyModel(nn.Module):
 
 
 class GNN(nn.Module):
-    """Two layers over the subgraph. A node starts from its encoded name, fused with its vector if there are any."""
+    """Two layers over the subgraph. A node starts from its encoded name, fused with any vector that it has.
 
-    def __init__(self, names: torch.Tensor, num_edge_types: int, vectors: torch.Tensor | None = None) -> None:
+    vectors: a row for each entity. subgraph_dim: the width of the batches' `subgraph_vectors`, to use those instead.
+    """
+
+    def __init__(
+        self,
+        names: torch.Tensor,
+        num_edge_types: int,
+        vectors: torch.Tensor | None = None,
+        subgraph_dim: int = 0,
+    ) -> None:
         super().__init__()
         self.names, self.vectors = at_unit_scale(names), vectors
         self.name = nn.Linear(names.shape[1], GRAPH_WIDTH)
@@ -58,14 +67,18 @@ class GNN(nn.Module):
         self.layers = nn.ModuleList(Layer(num_edge_types) for _ in range(2))
         self.out = nn.Linear(len(NodeType) * GRAPH_WIDTH, TEXT_WIDTH)
         self.fusion = None if vectors is None else Fusion(vectors.shape[1], GRAPH_WIDTH)
+        self.subgraph_fusion = Fusion(subgraph_dim, GRAPH_WIDTH) if subgraph_dim else None
 
     def forward(self, batch: Batch) -> torch.Tensor:
         entities, position = batch["entity"].unique(return_inverse=True)
         nodes = self.name(self.names[entities])
         if self.fusion:
             nodes = self.fusion(self.vectors[entities], nodes)
+        nodes = nodes.index_select(0, position)
+        if self.subgraph_fusion:
+            nodes = self.subgraph_fusion(batch["subgraph_vectors"], nodes)
         role = torch.cat([torch.eye(len(NodeType))[batch["node_type"]], batch["relevance"]], dim=1)
-        nodes = nodes.index_select(0, position) + self.role(role)
+        nodes = nodes + self.role(role)
         for layer in self.layers:
             nodes = layer(nodes, batch["edge_index"], batch["edge_type"])
         # The mean of each type of node; zeros where a subgraph has none.

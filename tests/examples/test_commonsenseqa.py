@@ -9,7 +9,7 @@ import torch
 from kgserve import Client
 
 pytest.importorskip("torch_geometric")
-from examples.commonsenseqa.features import GRAPH, MODEL, SOURCE, make_features
+from examples.commonsenseqa.features import MODEL, SOURCE, make_features
 from examples.commonsenseqa.questions import read_questions
 from examples.commonsenseqa.training import CONFIGURATIONS, accuracy, train
 
@@ -47,13 +47,15 @@ def test_only_the_models_with_a_graph_learn_what_only_the_graph_says(server, tmp
 
     features = make_features(client, tmp_path / "graph.tsv.gz", questions, meaningless_encoder, steps=5)
     text_only, *with_graph = (
-        accuracy(train(configuration, features, seed=0, epochs=4), features["test"])
+        accuracy(train(configuration, features, seed=0, rate=0.003, epochs=4), features["test"])
         for configuration in CONFIGURATIONS
     )
 
     assert dict(questions["split"].value_counts().rows()) == {"train": 200, "test": 60, "dev": 40}
     assert {head for head, _, _ in client.triples(SOURCE)} == {f"thing{thing}" for thing in range(300, 400)}
     assert client.model(MODEL).sources == [SOURCE]
-    assert client.vectors(GRAPH, ["thing0"]).model == MODEL
+    batch = features["dev"][0]
+    has_edge = torch.isin(torch.arange(len(batch["entity"])), batch["edge_index"])
+    assert torch.equal(batch["subgraph_vectors"].any(1), has_edge)
     assert text_only < 0.4
     assert min(with_graph) > 0.9
