@@ -18,6 +18,7 @@ from model.embed.job import embed_graph
 from model.learning.devices import resolve_device
 from model.predictor.answering import Predictor
 from model.results import EmbedSummary
+from model.vectors.served import ServedVectors
 
 HETIONET = "hetionet-part/triples.tsv.gz"
 
@@ -45,15 +46,20 @@ class Embedded:
     seconds: float
     folder: Path
 
+    @property
+    def served(self) -> ServedVectors:
+        return ServedVectors.open(self.folder, self.predictor.snapshot)
+
 
 @contextmanager
-def embedded(graph, *, model=None, previous=None, **options) -> Iterator[Embedded]:
+def embedded(graph, *, labels=None, model=None, previous=None, **options) -> Iterator[Embedded]:
     with tempfile.TemporaryDirectory() as name:
         folder, start = Path(name), time.perf_counter()
         summary = embed_graph(
             graph,
             folder,
             options=EmbedOptions(**options),
+            labels=labels,
             model=model,
             previous=previous,
             device=resolve_device("auto"),

@@ -117,8 +117,8 @@ def growth(corpus):
     warm_up(resolve_device("auto"))
     with embedded(graph) as old, embedded(grown, previous=old.folder) as new:
         before, after = (
-            old.predictor.vectors,
-            new.predictor.vectors[grown.entities.find_all(graph.entities.series)],
+            old.served.entities,
+            new.served.entities[grown.entities.find_all(graph.entities.series)],
         )
         cosines = (before * after).sum(1) / np.linalg.norm(before, axis=1) / np.linalg.norm(after, axis=1)
     print(

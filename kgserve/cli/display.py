@@ -79,6 +79,14 @@ class Display:
         none = "No candidate is left. --include-known also ranks what the graph states."
         self._show({"predictions": links}, table if links else none)
 
+    def neighbours(self, found: list[Result]) -> None:
+        titles = ["entity", *["label"] * any(each["label"] for each in found), "similarity"]
+        rows = (
+            [rank, *("" if each[key] is None else each[key] for key in titles)]
+            for rank, each in enumerate(found, 1)
+        )
+        self._show({"similar": found}, _table(["", *titles], rows) if found else "Nothing is like it.")
+
     def evaluation(self, result: Result) -> None:
         measured = [("(all)", result), *result["per_relation"].items()]
         rows = ([name, each["questions"], *(each[key] for key in _METRICS)] for name, each in measured)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import orjson
+import polars as pl
 
 from kgserve.cli.inputs import (
     find_model,
@@ -35,16 +36,23 @@ from service.schemas.questions import PredictOptions, PredictQuery
 _VECTOR_FORMATS = ("npz", "parquet", "tsv", "json", FOLDER)
 
 
-def embed(file: Path, output: Path, embedding: EmbedArguments, reading: Reading, progress: Progress) -> Row:
+def embed(
+    file: Path,
+    output: Path,
+    labels_file: Path | None,
+    embedding: EmbedArguments,
+    reading: Reading,
+    progress: Progress,
+) -> Row:
     with staged_output(output, _VECTOR_FORMATS, inputs=[file, find_model(embedding.model)]) as staged:
-        graph, labels = read_labelled_input(file, reading, progress)
+        graph, labels = read_labelled_input(file, reading, progress, labels_file)
         if format_of(output) == FOLDER:
             staged.mkdir()
-            summary = _embed(file, graph, staged, embedding, progress)
+            summary = _embed(file, graph, labels, staged, embedding, progress)
             save_labels(staged, labels)
         else:
             with tempfile.TemporaryDirectory(dir=staged.parent) as folder:
-                summary = _embed(file, graph, Path(folder), embedding, progress)
+                summary = _embed(file, graph, labels, Path(folder), embedding, progress)
                 progress(f"writing {output.name}", 1)
                 write_pieces(staged, _vectors(Answerer.open(Path(folder), None), format_of(output), summary))
     counts = {"triples": len(graph.triples), "relations": len(graph.relations)}
@@ -60,7 +68,7 @@ def predict(
     # A misspelt name is reported before the wait for the embedding.
     locate(graph.graph, query)
     candidates_for(graph, query, query)
-    with _snapshot(file, graph.graph, embedding, progress) as folder:
+    with snapshot_of(file, plain, table, embedding, progress) as folder:
         return Answerer.open(folder, table).predict(query, query)
 
 
@@ -73,9 +81,9 @@ def evaluate(
     progress: Progress,
 ) -> Row:
     method = validated(PredictOptions, {"method": method}).method
-    graph = read_input(file, reading, progress)
+    graph, labels = read_labelled_input(file, reading, progress)
     if test is None:
-        with _snapshot(file, graph, embedding, progress) as folder:
+        with snapshot_of(file, graph, labels, embedding, progress) as folder:
             measured = evaluation.hold_out_evaluation(folder, method)
     else:
         facts = read_input(test, replace(reading, symmetric=None), progress)
@@ -83,7 +91,7 @@ def evaluate(
         if not (graph.find_triples(unstated) >= 0).all(1).any():
             raise InvalidInput(f"Each fact of {test} is stated in {file}, or has a name that it lacks.")
         share = 0 if file.is_dir() else 0.7
-        with _snapshot(file, graph, embedding, portion(progress, 0, share)) as folder:
+        with snapshot_of(file, graph, labels, embedding, portion(progress, 0, share)) as folder:
             ranking = portion(progress, share, 1)
             measured = evaluation.evaluate(Predictor.open(folder), facts, method=method, progress=ranking)
     return {"method": method, **measured.model_dump(mode="json")}
@@ -101,25 +109,39 @@ def train(sources: list[Path], output: Path, training: Training, reading: Readin
 
 
 @contextmanager
-def _snapshot(file: Path, graph: Graph, embedding: EmbedArguments, progress: Progress) -> Iterator[Path]:
+def snapshot_of(
+    file: Path, graph: Graph, labels: pl.DataFrame | None, embedding: EmbedArguments, progress: Progress
+) -> Iterator[Path]:
     if file.is_dir():
         refuse_unused(file, vars(embedding) | {"device": None})
         yield file
     else:
         with tempfile.TemporaryDirectory(prefix="kgserve-") as folder:
-            _embed(file, graph, Path(folder), embedding, progress)
+            _embed(file, graph, labels, Path(folder), embedding, progress)
             yield Path(folder)
 
 
 def _embed(
-    file: Path, graph: Graph, folder: Path, embedding: EmbedArguments, progress: Progress
+    file: Path,
+    graph: Graph,
+    labels: pl.DataFrame | None,
+    folder: Path,
+    embedding: EmbedArguments,
+    progress: Progress,
 ) -> EmbedSummary:
     options, model = validated(EmbedOptions, vars(embedding)), find_model(embedding.model)
     device, previous = load_torch(embedding.device, progress), file if file.is_dir() else None
     from model.embed.job import embed_graph
 
     return embed_graph(
-        graph, folder, options=options, model=model, previous=previous, device=device, progress=progress
+        graph,
+        folder,
+        options=options,
+        labels=labels,
+        model=model,
+        previous=previous,
+        device=device,
+        progress=progress,
     )
 
 

@@ -94,13 +94,14 @@ def embed(
     output: o.VectorsOutput,
     embedding: o.EmbedArguments,
     reading: o.Reading,
+    labels: o.LabelsFile = None,
     json: o.Json = False,
 ) -> None:
     """Embed a graph and write its vectors."""
     with _local_job(json) as display:
         from kgserve.cli import local
 
-        display.embedded(local.embed(file, output, embedding, reading, display.progress))
+        display.embedded(local.embed(file, output, labels, embedding, reading, display.progress))
 
 
 @command
@@ -112,6 +113,21 @@ def predict(
         from kgserve.cli import local
 
         display.predictions(local.predict(file, asking, embedding, reading, display.progress), asking)
+
+
+@command
+def similar(
+    file: o.GraphFile,
+    asking: o.Resembling,
+    embedding: o.EmbedArguments,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Give one of --entity, --about and --vector, and get the entities that are most like it."""
+    with _local_job(json) as display:
+        from kgserve.cli.local_similar import similar
+
+        display.neighbours(similar(file, asking, embedding, reading, display.progress))
 
 
 @command

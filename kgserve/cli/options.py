@@ -40,6 +40,9 @@ VectorsOutput = Annotated[
         "that `predict` and `evaluate` answer from at once.",
     ),
 ]
+LabelsFile = Annotated[
+    Path | None, _Option(exists=True, dir_okay=False, help="A table of labels, descriptions and types.")
+]
 WeightsOutput = Annotated[Path, _Option("--output", "-o", help="The .safetensors file to write.")]
 Json = Annotated[bool, _Flag("--json", help="Print JSON instead of a table.")]
 Method = Annotated[str, _Option(help="best, or vectors for the vectors' score alone.")]
@@ -92,15 +95,8 @@ class Training(_Computing):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Asking:
-    head: Annotated[str | None, _Option(help="The entity that the link starts at.")] = None
-    relation: Annotated[str | None, _Option(help="The kind of link.")] = None
-    tail: Annotated[str | None, _Option(help="The entity that the link ends at.")] = None
+class _Choosing:
     k: Annotated[int, _Option("--k", "-k", help="How many answers to give at most.")] = 10
-    explain: Annotated[bool, _Flag("--explain", help="Show the paths behind each answer.")] = False
-    include_known: Annotated[
-        bool, _Flag("--include-known", help="Also rank what the graph already states.")
-    ] = False
     candidates: Annotated[
         list[str] | None,
         _Option(
@@ -110,10 +106,26 @@ class Asking:
             help="Consider only these answers. Repeatable.",
         ),
     ] = None
-    labels: Annotated[
-        Path | None, _Option(exists=True, dir_okay=False, help="A table of labels, descriptions and types.")
-    ] = None
+    labels: LabelsFile = None
     type: Annotated[str | None, _Option(help="Consider only answers of this type.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resembling(_Choosing):
+    entity: Annotated[str | None, _Option(help="Find the entities that are like this one.")] = None
+    about: Annotated[str | None, _Option(help="Or those that this text is about.")] = None
+    vector: Annotated[str | None, _Option(help="Or those nearest to these numbers, joined by commas.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asking(_Choosing):
+    head: Annotated[str | None, _Option(help="The entity that the link starts at.")] = None
+    relation: Annotated[str | None, _Option(help="The kind of link.")] = None
+    tail: Annotated[str | None, _Option(help="The entity that the link ends at.")] = None
+    explain: Annotated[bool, _Flag("--explain", help="Show the paths behind each answer.")] = False
+    include_known: Annotated[
+        bool, _Flag("--include-known", help="Also rank what the graph already states.")
+    ] = False
     method: Method = "best"
 
 
