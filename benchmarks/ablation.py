@@ -43,7 +43,7 @@ def shortlist_mrrs(graph, hidden, rankers):
             entities, stated, count = shortlist.entities, shortlist.stated > 0, shortlist.length
             scores = (rank(ranker, features, question.role, count) for ranker in rankers)
             return [
-                shortlist_ranks(scorer, question, ScoredCandidates(entities, s, stated, s, count))
+                shortlist_ranks(scorer, question, ScoredCandidates(entities, s, stated, s, s, count, 0))
                 for s in scores
             ]
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from kgserve.graph import Graph
 from kgserve.memory import keep_freed_memory
@@ -37,6 +38,13 @@ def load_split(corpus, name):
     """A benchmark's graph, and its hidden facts (validation and test files together)."""
     graph, *hidden = BENCHMARKS[name]
     return Graph.from_frame(corpus.read(graph)), Graph.from_frame(corpus.read(*hidden))
+
+
+def films(corpus):
+    """MetaQA's facts about the films of 2000 to 2009."""
+    facts = corpus.read("metaqa/kb.tsv.gz")
+    in_decade = facts.filter(pl.col("relation") == "release_year", pl.col("tail").str.contains(r"^200\d$"))
+    return facts.join(in_decade, on="head", how="semi").unique().sort(pl.all()).rows()
 
 
 @dataclass(frozen=True)

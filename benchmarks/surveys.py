@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from benchmarks.common import HETIONET, embedded, header, load_split, parse_arguments, row
+from benchmarks.common import HETIONET, embedded, films, header, load_split, parse_arguments, row
 from kgserve.graph import Graph, canonical
 from model.predictor.evaluation import evaluate
-from model.predictor.survey import anomalies, complete
+from model.predictor.surveys.missing import complete
+from model.predictor.surveys.suspects import anomalies
+from tests.support.worlds import planted_errors
 
 
 def popularity_mrr(kept, hidden, num_entities):
@@ -79,8 +81,20 @@ def planted(corpus):
     row(len(wrong), auc, is_wrong[:100].sum(), f"{time.perf_counter() - start:.1f}")
 
 
+def errors_in_films(corpus):
+    facts = films(corpus)
+    errors = planted_errors(facts, 40)
+    graph = Graph.from_triples(facts + [link for links in errors.values() for link in links])
+    with embedded(graph) as result:
+        start = time.perf_counter()
+        found = set(graph.to_frame(anomalies(result.predictor, k=1000).links.triples).rows())
+    header("Films, in the top 1,000", *errors, "Job, s")
+    shares = (f"{len(found & set(links))} of {len(links)}" for links in errors.values())
+    row(f"{len(facts):,} triples", *shares, f"{time.perf_counter() - start:.1f}")
+
+
 def main():
-    parts = {"treatments": treatments, "anomalies": planted}
+    parts = {"treatments": treatments, "anomalies": planted, "errors": errors_in_films}
     corpus, names = parse_arguments(__doc__, *parts)
     for name in names:
         parts[name](corpus)

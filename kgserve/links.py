@@ -21,7 +21,7 @@ class ScoredLinks(Protocol):
     @property
     def score(self) -> Floats: ...
     @property
-    def probability(self) -> Floats: ...
+    def chance(self) -> Floats: ...
     @property
     def known(self) -> Bools: ...
 
@@ -41,10 +41,12 @@ def describe_links(
     graph: LabelledGraph, links: ScoredLinks, evidence: Sequence[Sequence[PathEvidence]] | None = None
 ) -> list[Row]:
     """One row for each link, as replies state it. `evidence` holds the paths behind each."""
-    numbers = zip(links.score.tolist(), links.probability.tolist(), links.known.tolist(), strict=True)
+    numbers = zip(links.score.tolist(), links.chance.tolist(), links.known.tolist(), strict=True)
     rows = describe_triples(graph, links.triples)
-    for row, (score, probability, known) in zip(paced(rows), numbers, strict=True):
-        row.update(score=score, probability=probability, known=known)
+    for row, (score, chance, known) in zip(paced(rows), numbers, strict=True):
+        row.update(score=score, probability=1.0 if known else chance, known=known)
+        if known:
+            row["probability_if_hidden"] = chance
     if evidence is not None:
         triples = [triple for paths in evidence for each in paths for triple in each.path]
         steps = iter(describe_triples(graph, np.array(triples, dtype=np.int32).reshape(-1, 3)))
@@ -77,6 +79,8 @@ def links_table(rows: Sequence[Row]) -> pl.DataFrame:
         "probability": pl.Float64,
         "score": pl.Float64,
     }
+    if rows and "reason" in rows[0]:
+        schema |= {"probability_if_hidden": pl.Float64, "reason": pl.String}
     table = pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema=schema)
     return table.with_columns(
         evidence=pl.Series([" | ".join(evidence_text(row)) for row in rows], dtype=pl.String)

@@ -16,18 +16,25 @@ from kgserve.replies.models import Quality as Quality
 
 @dataclass(frozen=True)
 class Links:
-    """Scored triples: `triples` is `[n, 3]` indexes, the rest `[n]`. `known` marks those the graph states."""
+    """Scored triples: `triples` is `[n, 3]` indexes, the rest `[n]`. `known` marks those the graph states.
+
+    chance: that the link is true or, for a stated one, what its probability would be if it were hidden.
+    """
 
     triples: Ints
     score: Floats
-    probability: Floats
+    chance: Floats
     known: Bools
 
     def __len__(self) -> int:
         return len(self.triples)
 
+    @property
+    def probability(self) -> Floats:
+        return np.where(self.known, 1.0, self.chance)
+
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.triples[rows], self.score[rows], self.probability[rows], self.known[rows])
+        return type(self)(self.triples[rows], self.score[rows], self.chance[rows], self.known[rows])
 
     @classmethod
     def join(cls, parts: Sequence["Links"]) -> Self:

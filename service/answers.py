@@ -15,6 +15,7 @@ from kgserve.graph import Graph
 from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
 from kgserve.options import Method
+from kgserve.pacing import checkpoint
 from kgserve.spelling import option
 from model.predictor.answering import Predictor
 from model.results import Links
@@ -103,11 +104,19 @@ class Answerer:
                 yield {"error": Problem.of(error).model_dump()}
 
     def score(self, triples: Sequence[tuple[str, str, str]], *, method: Method, explain: bool) -> list[Row]:
+        """A link or `{error}` for each triple."""
         graph = self.graph.graph
         kinds = (graph.entities, graph.relations, graph.entities)
-        columns = [names.index_all([triple[i] for triple in triples]) for i, names in enumerate(kinds)]
-        links = self.predictor.score(np.column_stack(columns).astype(np.int32), method=method)
-        return self._describe(links, explain=explain)
+        found = np.column_stack(
+            [names.find_all([triple[i] for triple in triples]) for i, names in enumerate(kinds)]
+        )
+        is_known = (found >= 0).all(1)
+        links = self.predictor.score(found[is_known].astype(np.int32), method=method)
+        described = iter(self._describe(links, explain=explain))
+        return [
+            next(described) if known else _unknown(graph, triple)
+            for triple, known in zip(triples, np.ravel(is_known), strict=True)
+        ]
 
     def _predict(self, parts: Parts, options: PredictOptions, allowed: Ints | None) -> list[Row]:
         links = self.predictor.predict(
@@ -121,3 +130,13 @@ class Answerer:
 
     def _describe(self, links: Links, *, explain: bool) -> list[Row]:
         return describe_links(self.graph, links, self.predictor.explain(links.triples) if explain else None)
+
+
+def _unknown(graph: Graph, triple: tuple[str, str, str]) -> Row:
+    checkpoint()
+    try:
+        for names, name in zip((graph.entities, graph.relations, graph.entities), triple, strict=True):
+            names.index(name, in_batch=True)
+    except NotFound as error:
+        return {"error": Problem.of(error).model_dump()}
+    raise AssertionError("The graph has every name of the triple.")

@@ -85,12 +85,13 @@ class QuestionCalls(Calls):
         method: Method = "best",
         snapshot: str | None = None,
         space: str | None = None,
-    ) -> Answers[Link]:
-        """Score given triples, in order. A stated triple is never its own evidence."""
+    ) -> Answers[Link | Problem]:
+        """Check claims, in order. One with an unknown name gets a `Problem` in its place."""
         pieces = pieces_of(triples_of(triples), self._connection.limits["max_scored_triples"])
         options, choice = {"explain": explain, "method": method}, {"snapshot": snapshot, "space": space}
         return _joined(
-            self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces), Link.model_validate
+            self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces),
+            _link,
         )
 
     def query(
@@ -163,6 +164,10 @@ def _item(result: Fields, field: str, shape: type[M]) -> list[M] | Problem:
     return (
         Problem(**result["error"]) if result.get("error") else list(map(shape.model_validate, result[field]))
     )
+
+
+def _link(result: Fields) -> Link | Problem:
+    return Problem(**result["error"]) if "error" in result else Link.model_validate(result)
 
 
 def _only(batch: Answers[list[M] | Problem]) -> Answers[M]:

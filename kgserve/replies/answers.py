@@ -30,13 +30,18 @@ class Link(BaseModel):
     relation_label: str | None = None
     tail_label: str | None = None
     score: float
-    probability: float
+    probability: float = Field(description="The chance that the link is true: 1 if the graph states it.")
+    probability_if_hidden: float | None = Field(
+        default=None,
+        description="Of a stated link: how likely it would look if it were taken out and asked for.",
+    )
     known: bool
     explanation: list[Explanation] | None = None
 
 
 class RankedLink(Link):
     rank: int
+    reason: str | None = Field(default=None, description="Of an anomaly: why it is suspect.")
     sources: list[str] | None = Field(
         default=None, description="Of a transfer: those that state or imply it."
     )

@@ -61,8 +61,9 @@ class Corpus:
         )
 
     def check_unseen(self, name: str, graph: Graph) -> None:
-        leaked = graph.to_frame().join(self._hidden_pairs, on=["head", "tail"], how="semi")
-        if len(leaked):
-            raise ValueError(
-                f"{name} holds {len(leaked)} hidden pairs of a benchmark, such as {leaked.row(0)}."
-            )
+        """Read the benchmarks afresh, so that a fault in the scrubbing does not hide itself."""
+        pairs = {frozenset(pair) for pair in graph.to_frame().select("head", "tail").iter_rows()}
+        for file in (file for files in BENCHMARKS.values() for file in files[1:]):
+            for head, _, tail in self.read(file).iter_rows():
+                if frozenset((head, tail)) in pairs:
+                    raise ValueError(f"{name} joins {head} and {tail}, which {file} hides.")

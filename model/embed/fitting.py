@@ -77,12 +77,10 @@ def fit_predictor(
         "best": best,
         "vectors": _check(VectorScorer(index, vectors), questions[::stride], portion(progress, 0.9, 1)),
     }
-    singles, holders = index.profiles.degree_counts[index.inverse[index.inverse]][:, [1, -1]].T
-    plural = (holders - singles + 1) / (holders + 2)
     calibrations = {
         method: Calibration.fit(
             list(zip(check.questions, check.answers, strict=True)),
-            plural,
+            len(index.inverse),
             absolute=method == "best",
         )
         for method, check in checks.items()

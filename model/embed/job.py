@@ -13,25 +13,20 @@ from kgserve.labels import LabelledGraph
 from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
-from model.embed.fitting import LEAST_TO_MEASURE, fit_predictor
 from model.embed.framing import write_served
 from model.embed.history import History, Lineage, hash_facts, sample
+from model.embed.predicting import fit_snapshot, is_small_change, quality_of, refresh_snapshot
 from model.graph.indexed import IndexedGraph
 from model.learning.devices import threads_for
 from model.morse.adapting import adapt
-from model.morse.network import compute_vectors
 from model.morse.weights import Weights
 from model.predictor.answering import Predictor, exercise
-from model.predictor.counts.index import build_index
-from model.predictor.counts.rules import most_starts
 from model.predictor.sample import sample_graph
-from model.predictor.snapshot import WEIGHTS, Fit, Snapshot, Tables
+from model.predictor.snapshot import WEIGHTS
 from model.predictor.vector_tables import VectorTables
-from model.results import EmbedSummary, Metrics, Quality
+from model.results import EmbedSummary
 from model.vectors.frame import DEFAULT_WIDTH
 
-# Until this share of the facts has changed, a graph keeps its rules, ranker and calibration.
-_MOST_DRIFT = 0.05
 # A training step hides a tenth of the facts, so a relation with fewer has nothing to learn from.
 _LEAST_TO_LEARN = 10
 
@@ -71,11 +66,11 @@ def embed_graph(
         retrained = options.epochs != 0 and only is None
         if retrained:
             lineage = lineage.model_copy(update={"trained_on": sample(hash_facts(indexed))})
-        if history and stored is choice.weights and _is_small(history, graph):
-            snapshot = _refresh(history, graph, labelled, indexed, weights, device)
+        if history and stored is choice.weights and is_small_change(history, graph):
+            snapshot = refresh_snapshot(history, graph, labelled, indexed, weights, device)
         else:
             fitting = portion(progress, 0.4, 0.95)
-            snapshot = _fit(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
+            snapshot = fit_snapshot(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
             lineage = lineage.model_copy(update={"measured_version": version})
 
         frame, texts, note = write_served(
@@ -102,7 +97,7 @@ def embed_graph(
         reason=choice.reason + note,
         trained=trained,
         relation_coverage=choice.coverage(graph),
-        quality=_quality(snapshot.fit).model_copy(update={"version": lineage.measured_version}),
+        quality=quality_of(snapshot.fit).model_copy(update={"version": lineage.measured_version}),
     )
 
 
@@ -149,75 +144,3 @@ def _train(
         start, graph.hold_out()[0], epochs=epochs, seed=seed, only=only, device=device, progress=progress
     )
     return weights if only is None else choice.weights.extended(weights), weights
-
-
-def _fit(
-    graph: Graph,
-    labelled: LabelledGraph | None,
-    indexed: IndexedGraph,
-    weights: Weights,
-    tune: bool,
-    device: str,
-    progress: Progress,
-) -> Snapshot:
-    kept, hidden = indexed.hold_out()
-    index = build_index(kept, progress=portion(progress, 0, 0.2))
-    fitted = fit_predictor(
-        index,
-        VectorTables(
-            weights.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes, device)
-        ),
-        hidden,
-        graph.relations,
-        tune=tune,
-        device=device,
-        progress=portion(progress, 0.2, 0.8),
-    )
-    del kept
-    # Rules from a small sample of the entities would be no better for being counted again on a tenth more facts.
-    sampled = 2 * most_starts(index.budget) < indexed.num_entities
-    index = build_index(indexed, earlier=index if sampled else None, progress=portion(progress, 0.8, 1))
-    tables = Tables(
-        *compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device),
-        index,
-        fitted.ranker,
-        fitted.calibrations["best"],
-        fitted.calibrations["vectors"],
-    )
-    return Snapshot(
-        graph, weights.architecture, tables, Fit(hidden_facts=len(hidden), hold_out=fitted.evaluations)
-    )
-
-
-def _is_small(history: History, graph: Graph) -> bool:
-    earlier = history.snapshot
-    same_relations = earlier.graph.relations.series.equals(graph.relations.series)
-    return same_relations and earlier.fit.drift + history.change <= _MOST_DRIFT
-
-
-def _refresh(
-    history: History,
-    graph: Graph,
-    labelled: LabelledGraph | None,
-    indexed: IndexedGraph,
-    weights: Weights,
-    device: str,
-) -> Snapshot:
-    """Just the forward pass and the cheap counts."""
-    earlier = history.snapshot
-    vectors, role_vectors = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device)
-    index = build_index(indexed, earlier=earlier.tables.index)
-    tables = earlier.tables._replace(vectors=vectors, role_vectors=role_vectors, index=index)
-    fit = earlier.fit.model_copy(update={"drift": earlier.fit.drift + history.change})
-    return Snapshot(graph, weights.architecture, tables, fit)
-
-
-def _quality(fit: Fit) -> Quality:
-    if not fit.hold_out:
-        note = (
-            f"The graph is too small to learn much from or to measure: {fit.hidden_facts} facts could be hidden, "
-            f"and {LEAST_TO_MEASURE} are needed. Predictions rest mostly on what other graphs taught."
-        )
-        return Quality(hidden_facts=fit.hidden_facts, note=note)
-    best, vectors = (Metrics(**dict(fit.hold_out[method])) for method in ("best", "vectors"))
-    return Quality(hidden_facts=fit.hidden_facts, best=best, vectors=vectors)

@@ -1,32 +1,33 @@
 """Answers about one embedded graph, without torch."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
-from kgserve.arrays import Floats, Ints
+from kgserve.arrays import Bools, Floats, Ints
 from kgserve.options import Method
 from kgserve.pacing import checkpoint
 from model.graph.adjacency import as_questions
-from model.predictor.calibration import Calibration
+from model.predictor.calibration import Chances
+from model.predictor.counts.recount import count_rule
 from model.predictor.explain import explain_links
 from model.predictor.questions import group_questions
 from model.predictor.ranking import ranked
 from model.predictor.sample import sample_snapshot
-from model.predictor.scorers import EvidenceScorer, Scorer, VectorScorer, score_given
+from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer, score_given
 from model.predictor.snapshot import Snapshot
 from model.predictor.vector_tables import VectorTables
 from model.results import Evidence, Links
 
 # Each relation between two entities is two questions, so only the most plausible ones are scored at first.
 _RELATIONS = 48
-
-_Probability = Callable[[Calibration, Floats, Floats, int], Floats]
+_KEPT_COUNTS = 4096
+_LEAST_CHANCE = 1e-30
 
 
 class Predictor:
@@ -42,6 +43,8 @@ class Predictor:
             "vectors": VectorScorer(tables.index, vectors),
         }
         self.calibrations = {"best": tables.best_calibration, "vectors": tables.vectors_calibration}
+
+        self._count_rule = lru_cache(_KEPT_COUNTS)(partial(count_rule, tables.index))
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -74,43 +77,51 @@ class Predictor:
         triples = np.empty((len(answers.entities), 3), np.int32)
         triples[:] = (anchor, relation, anchor)
         triples[:, 0 if role & 1 else 2] = answers.entities
-        probability = self.calibrations[method].answer_probability(answers.score, answers.log_total, role)
-        return Links(triples, answers.score, probability, answers.stated)
+        return Links(
+            triples,
+            answers.score,
+            self.chances(answers, anchor, role, method).shown(answers.stated),
+            answers.stated,
+        )
 
     def score(self, triples: Ints, *, method: Method = "best") -> Links:
         """Each of `[n, 3]` triples as the answer to its tail question, just as `predict` gives it."""
-        questions = as_questions(triples)[: len(triples)]
-        return replace(self._ask(questions, method, Calibration.answer_probability), triples=triples)
+        score, known, chances = self.ask(as_questions(triples)[: len(triples)], method)
+        return Links(triples, score, chances.shown(known), known)
 
     def judge(self, triples: Ints, *, method: Method = "best") -> Links:
-        """Each triple's chance of being a hidden fact, asked from both ends, with its log-odds as the score."""
-        both = self.chances(as_questions(triples), method=method)
-        return links_by_chance(
-            triples, np.sqrt(both.probability.reshape(2, -1).prod(0)), both.known[: len(triples)]
-        )
+        """Each triple asked from both ends. Its score is the mean of the two log-odds."""
+        _, known, chances = self.ask(as_questions(triples), method)
+        score = logit(chances.shown(known).clip(min=_LEAST_CHANCE)).reshape(2, -1).mean(0)
+        return Links(triples, score, expit(score), known[: len(triples)])
 
-    def chances(self, questions: Ints, *, method: Method = "best") -> Links:
-        """The same from one end, for `[n, 3]` anchors, roles and answers."""
-        return self._ask(questions, method, Calibration.link_probability)
-
-    def explain(self, links: Ints) -> list[list[Evidence]]:
-        found = explain_links(self.index, links)
-        return (
-            [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
-        )
-
-    def _ask(self, questions: Ints, method: Method, probability_of: _Probability) -> Links:
-        """`questions`: `[n, 3]` anchors, roles and answers. Those with one anchor and role are scored together."""
+    def ask(self, questions: Ints, method: Method = "best") -> tuple[Floats, Bools, Chances]:
+        """For `[n, 3]` anchors, roles and answers: each one's score, whether it is stated, and its chances."""
         count = len(questions)
-        links = Links(questions, np.empty(count, np.float32), np.empty(count), np.empty(count, bool))
+        score, known, chances = np.empty(count, np.float32), np.empty(count, bool), np.empty((3, count))
         for anchor, role, rows in group_questions(questions):
             checkpoint()
             answers = score_given(self.scorers[method], anchor, role, questions[rows, 2])
-            links.score[rows], links.known[rows] = answers.score, answers.stated
-            links.probability[rows] = probability_of(
-                self.calibrations[method], answers.score, answers.log_total, role
-            )
-        return links
+            score[rows], known[rows] = answers.score, answers.stated
+            chances[:, rows] = self.chances(answers, anchor, role, method)
+        return score, known, Chances._make(chances)
+
+    def chances(self, answers: ScoredCandidates, anchor: int, role: int, method: Method = "best") -> Chances:
+        return self.calibrations[method].chances(
+            answers, int(anchor), role, self.index, self.snapshot.tables.completeness
+        )
+
+    def explain(self, links: Ints) -> list[list[Evidence]]:
+        found = explain_links(self.index, links)
+        # The rules may have been counted on an earlier version. An earlier release's snapshot answers as it did.
+        if self.snapshot.fit.drift and not self.snapshot.fit.outdated:
+            found = [
+                [self._recount(link, each) for each in paths]
+                for link, paths in zip(links.tolist(), found, strict=True)
+            ]
+        return (
+            [[self._as_stated(each) for each in paths] for paths in found] if self.graph.symmetric else found
+        )
 
     def _predict_relation(
         self, head: int, tail: int, k: int, method: Method, allowed: Ints | None, include_known: bool
@@ -126,11 +137,17 @@ class Predictor:
             page = self.judge(triples[start : start + _RELATIONS], method=method)
             page = page.take(np.lexsort((page.triples[:, 1], -page.score)))
             if pages:  # a later page may not overtake an earlier one
-                page = links_by_chance(
-                    page.triples, page.probability.clip(max=pages[-1].probability[-1]), page.known
-                )
+                score = page.score.clip(max=pages[-1].score[-1])
+                page = replace(page, score=score, chance=expit(score))
             pages.append(page)
         return Links.join(pages).take(np.arange(min(k, len(triples))))
+
+    def _recount(self, link: list[int], evidence: Evidence) -> Evidence:
+        body = tuple(2 * step[1] + back for step, back in zip(evidence.path, evidence.backwards, strict=True))
+        support, pairs = self._count_rule(body, 2 * link[1])
+        own = int(self.index.states(np.array([link]))[0])
+        support, pairs = max(support - own, 0), max(pairs - own, 1)
+        return replace(evidence, support=support, confidence=support / pairs)
 
     def _as_stated(self, evidence: Evidence) -> Evidence:
         """A symmetric relation is walked either way, but the user stated only one."""
@@ -141,11 +158,6 @@ class Predictor:
             if row == len(rows) or tuple(rows[row].tolist()) != triple:
                 path[hop], backwards[hop] = triple[::-1], not backwards[hop]
         return replace(evidence, path=tuple(path), backwards=tuple(backwards))
-
-
-def links_by_chance(triples: Ints, probability: Floats, known: np.typing.NDArray[np.bool_]) -> Links:
-    chance = probability.clip(1e-30, 1 - 1e-9)
-    return Links(triples, np.log(chance) - np.log1p(-chance), probability, known)
 
 
 def warm_up() -> None:
@@ -159,3 +171,4 @@ def exercise(predictor: Predictor) -> None:
         predictor.predict(0, 0, None, k=len(predictor.vectors), method=method, include_known=True)
         predictor.predict(0, None, 1, k=1, method=method)
     predictor.explain(predictor.graph.triples[:1])
+    count_rule(predictor.index, (0,), 0)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from kgserve.packing import Arrays
 
 _OF_RULE = "confidence asked reverse precision local support hops paths share_of_walks ends".split()  # noqa: SIM905
@@ -33,10 +35,25 @@ FORMAT_1_FEATURES = (
     "loops.rate",
     *(f"vectors.{name}" for name in ("present", "share", "structure", "identity")),
 )
+_CALIBRATIONS = "best_calibration", "vectors_calibration"
+# Format 1 took every graph to state this share of its facts.
+_FORMAT_1_STATED = 0.8
 
 
 def migrate(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
     """A snapshot's header and arrays, as the present format has them."""
     if header["format"] == 1:
-        header = header | {"format": 2, "features": FORMAT_1_FEATURES}
+        header = header | {
+            "format": 2,
+            "features": FORMAT_1_FEATURES,
+            "fit": header["fit"] | {"outdated": True},
+        }
+        relations = len(arrays["role_vectors"]) // 2
+        arrays = arrays | {
+            # The middle one of its three models is no longer used.
+            **{f"{name}.weights": arrays[f"{name}.weights"][[0, 2]] for name in _CALIBRATIONS},
+            "completeness.own": np.full(relations, _FORMAT_1_STATED),
+            "completeness.own_weight": np.ones(relations),
+            "completeness.overall": np.array([_FORMAT_1_STATED]),
+        }
     return header, arrays

@@ -4,7 +4,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from kgserve.pacing import checkpoint
-from model.predictor.scorers import ScoredCandidates, Scorer
+from model.predictor.scorers import ScoredCandidates, Scorer, better_half
 from model.predictor.signals.catalogue import NOBODY
 
 # Candidates scored for a filtered question, and for a long list. Neither may depend on how many are asked for.
@@ -21,7 +21,7 @@ def best_rows(score: Floats, entities: Ints, rows: Ints, k: int) -> Ints:
 
 def settled_count(answers: ScoredCandidates, rows: Ints, num_entities: int) -> int:
     """How many of the best of `rows` keep their places when more candidates are scored."""
-    return len(rows) if answers.shortlisted == num_entities else (len(rows) + 1) // 2
+    return len(rows) if answers.shortlisted == num_entities else better_half(len(rows))
 
 
 def eligible_rows(
@@ -46,9 +46,8 @@ def ranked(
 ) -> ScoredCandidates:
     """The best `k` candidates, in order.
 
-    The better half of the shortlist keeps its place. Past that, many more candidates are scored, and the rare one
-    that would have beaten that half gets the score of its last. If that half has `enough`, the shortlist is all
-    that is scored, and there may be fewer than `k`.
+    The better half of the shortlist keeps its place. Past that, many more candidates are scored. If that half has
+    `enough`, the shortlist is all that is scored, and there may be fewer than `k`.
     """
     num_entities = scorer.index.adjacency.num_nodes
 
@@ -78,7 +77,6 @@ def ranked(
     answers, rows = candidates(np.arange(num_entities) if allowed is None else allowed, 2 * DEEPEST)
     rows = rows[~np.isin(answers.entities[rows], first.entities)]
     rest = answers.take(best_rows(answers.score, answers.entities, rows, k - settled))
-    if settled:
+    if settled:  # a filter's first page was chosen by a rough chance, which the ranker may overrule
         np.minimum(rest.score, first.score[-1], out=rest.score)
-    joined = (np.concatenate(pair) for pair in zip(first[:4], rest[:4], strict=True))
-    return ScoredCandidates._make((*joined, first.shortlisted + rest.shortlisted))
+    return first.followed_by(rest)

@@ -7,6 +7,7 @@ from model.bundled import bundled_ranker
 from model.graph.indexed import IndexedGraph
 from model.morse.architecture import Architecture
 from model.predictor.calibration import Calibration
+from model.predictor.completeness import Completeness
 from model.predictor.counts.index import build_index
 from model.predictor.snapshot import Fit, Snapshot, Tables
 
@@ -24,5 +25,13 @@ def sample_snapshot() -> Snapshot:
     num_roles = 2 * len(graph.relations)
     calibration = Calibration.unfitted(num_roles)
     index = build_index(IndexedGraph.of(graph))
-    tables = Tables(vectors, vectors[:num_roles], index, bundled_ranker(), calibration, calibration)
+    tables = Tables(
+        vectors,
+        vectors[:num_roles],
+        index,
+        bundled_ranker(),
+        calibration,
+        calibration,
+        Completeness.of(index),
+    )
     return Snapshot(graph, architecture, tables, Fit(hidden_facts=0, hold_out={}))

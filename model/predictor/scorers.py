@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kgserve.arrays import Bools, Floats, Ints
+from model.graph.indexed import HIDDEN_SHARE
 from model.predictor.counts.index import Index
 from model.predictor.ranker.network import Ranker, rank
 from model.predictor.signals import vectors as vector_signal
@@ -14,25 +15,36 @@ from model.predictor.signals.catalogue import COLUMNS, NOBODY, describe
 from model.predictor.vector_tables import VectorTables
 
 _IMPOSSIBLE = -30.0
+_LEAST_OPENNESS = 1e-3
+# Outsiders that would overtake the better half of the shortlist keep their order within this much below it.
+_OUTSIDER_MARGIN = 1e-3
 
 
 class ScoredCandidates(NamedTuple):
     """Scored candidates, in no order of score: the question's own, and then any that were asked for.
 
-    shortlisted: how many are the question's own.
     log_total: `[rows]` the log of the summed exponentials of the scores that each competes with.
+    openness: `[rows]` the log-odds that the question has a hidden answer, were a tenth of the facts hidden.
+    shortlisted: how many are the question's own. num_stated: the answers that the graph states.
     """
 
     entities: Ints
     score: Floats
     stated: Bools
     log_total: Floats
+    openness: Floats
     shortlisted: int
+    num_stated: int
 
     def take(self, rows: Ints) -> "ScoredCandidates":
+        entities, score, stated, log_total, openness, _, num_stated = self
         return ScoredCandidates(
-            self.entities[rows], self.score[rows], self.stated[rows], self.log_total[rows], len(rows)
+            entities[rows], score[rows], stated[rows], log_total[rows], openness[rows], len(rows), num_stated
         )
+
+    def followed_by(self, other: "ScoredCandidates") -> "ScoredCandidates":
+        joined = (np.concatenate(pair) for pair in zip(self[:5], other[:5], strict=True))
+        return ScoredCandidates._make((*joined, self.shortlisted + other.shortlisted, self.num_stated))
 
 
 class Scorer(Protocol):
@@ -61,7 +73,11 @@ class VectorScorer:
         stated[self.index.answers(anchor, role)] = True
         log_total = np.full(len(score), vector_signal.log_total(score[~stated]), np.float32)
         log_total[stated] = np.logaddexp(log_total[stated], score[stated])
-        return ScoredCandidates(self._everyone, score, stated, log_total, len(score))
+        # Vectors only compare the answers to one question, so whether it has any is left to the anchor's roles.
+        missing = HIDDEN_SHARE * self.index.expected_missing(np.array([anchor]), role)[0]
+        openness = np.full(len(score), np.log(missing + _LEAST_OPENNESS), np.float32)
+        num_stated = int(np.count_nonzero(stated))
+        return ScoredCandidates(self._everyone, score, stated, log_total, openness, len(score), num_stated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +90,11 @@ class EvidenceScorer:
         shortlist, features = describe(self.index, self.vectors, anchor, role, pool, wanted)
         entities, stated, shortlisted = shortlist.entities, shortlist.stated.astype(bool), shortlist.length
         score = rank(self.ranker, features, role, shortlisted)
-        if len(pool) and not self.index.has_loops(role):
-            score[entities == anchor] = _IMPOSSIBLE
         log_total = np.full(len(score), vector_signal.log_total(score[:shortlisted]), np.float32)
+        if len(pool):
+            eligible = (entities != anchor) | self.index.has_loops(role)
+            _hold_back(score[shortlisted:], score[:shortlisted][eligible[:shortlisted]])
+            score[~eligible] = _IMPOSSIBLE
         if len(pool) and stated.any():
             # A stated answer is ranked as if it were absent: the anchor has one answer fewer, and the
             # vectors, which have seen it, stay silent.
@@ -85,7 +103,26 @@ class EvidenceScorer:
             blind = rank(self.ranker, features, role, shortlisted)
             score[stated] = blind[stated]
             log_total[stated] = np.logaddexp(vector_signal.log_total(blind[:shortlisted]), blind[stated])
-        return ScoredCandidates(entities, score, stated, log_total, shortlisted)
+        return ScoredCandidates(
+            entities, score, stated, log_total, log_total, shortlisted, shortlist.num_stated
+        )
+
+
+def better_half(count: int) -> int:
+    """Of so many shortlisted candidates, those that keep their places however many others are scored."""
+    return (count + 1) // 2
+
+
+def _hold_back(outsiders: Floats, shortlist: Floats) -> None:
+    """Keep candidates that were not shortlisted below the better half of those that were.
+
+    A short list is then the start of a longer one, and a link has one score however it was asked for.
+    """
+    if len(shortlist) and len(outsiders):
+        half = better_half(len(shortlist))
+        bar = np.partition(shortlist, -half)[-half] - _OUTSIDER_MARGIN
+        excess = outsiders[outsiders > bar] - bar
+        outsiders[outsiders > bar] = bar + 0.99 * _OUTSIDER_MARGIN * excess / (1 + excess)
 
 
 def score_given(scorer: Scorer, anchor: int, role: int, entities: Ints) -> ScoredCandidates:

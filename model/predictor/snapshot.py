@@ -14,6 +14,7 @@ from kgserve.options import Method
 from kgserve.packing import Arrays, save_packed, unpack
 from model.morse.architecture import Architecture
 from model.predictor.calibration import Calibration
+from model.predictor.completeness import Completeness
 from model.predictor.counts.index import Index
 from model.predictor.migration import migrate
 from model.predictor.ranker.network import Ranker
@@ -30,7 +31,8 @@ class Fit(BaseModel):
     """What was found when the rules, ranker and calibration were last fitted.
 
     drift: the facts added and removed since then, as a share of the graph.
-    learnt_from: how many facts the graph had when its model was chosen.
+    learnt_from: in format 1, how many facts the graph had when its model was chosen.
+    outdated: it was fitted by an earlier release, so the next version does not keep it.
     """
 
     hidden_facts: int
@@ -38,6 +40,7 @@ class Fit(BaseModel):
     drift: float = 0
     learnt_from: int = 0
     seed: int = 0
+    outdated: bool = False
 
 
 class Tables(NamedTuple):
@@ -49,6 +52,7 @@ class Tables(NamedTuple):
     ranker: Ranker
     best_calibration: Calibration
     vectors_calibration: Calibration
+    completeness: Completeness
 
 
 class _SnapshotHeader(BaseModel):

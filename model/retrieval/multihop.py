@@ -115,7 +115,7 @@ class _Walker:
 
     def _predict(self, hop: _Hop, role: int, pool: Ints, *, presumed: bool) -> _Links:
         """`presumed`: nothing proven goes further, and whoever asks takes it that something does."""
-        index, calibration = self.predictor.index, self.predictor.calibrations["best"]
+        index = self.predictor.index
         likeliest = np.argsort(-hop.probability, kind="stable")[: 128 * _ASKED]
         promise = hop.probability[likeliest] * (index.expected_missing(hop.entities[likeliest], role) + 0.01)
         found = []
@@ -124,8 +124,8 @@ class _Walker:
             answers = self.predictor.scorers["best"].answer(anchor, role, pool, len(pool))
             keep = ~answers.stated & ((answers.entities != anchor) | index.has_loops(role))
             lacks_one = presumed and not len(index.answers(anchor, role))
-            chance = calibration.answer_probability if lacks_one else calibration.link_probability
-            probability = chance(answers.score[keep], answers.log_total[keep], role)
+            chances = self.predictor.chances(answers, anchor, role)
+            probability = (chances.presumed if lacks_one else chances.true)[keep]
             found.append(_Links(np.full(len(probability), source), answers.entities[keep], probability))
         return self._allowed(_join(found))
 

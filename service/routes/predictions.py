@@ -48,7 +48,7 @@ async def predict_batch(
 async def score(
     call: Call, id: Id, request: ScoreRequest, choice: Annotated[SnapshotChoice, Query()]
 ) -> Response:
-    """Score given triples, in order. A stated triple is never its own evidence."""
+    """Check claims, in order. One with an unknown name gets an error in its place."""
     view = await call.view(id, choice)
 
     def answer() -> Response:

@@ -91,8 +91,12 @@ class BatchPredictions(Provenance):
     results: list[BatchResult]
 
 
+class Unscored(BaseModel):
+    error: Problem
+
+
 class Scores(Provenance):
-    results: list[Link]
+    results: list[Link | Unscored]
 
 
 class VectorsReply(Provenance):

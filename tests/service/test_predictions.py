@@ -99,4 +99,19 @@ def test_scores_keep_their_order(api, embedded):
     absurd, missing, stated = api.post(f"{embedded}/score", json={"triples": triples}).json()["results"]
     assert [link["known"] for link in (absurd, missing, stated)] == [False, False, True]
     assert missing["probability"] > absurd["probability"]
-    assert api.post(f"{embedded}/score", json={"triples": [["a", "b", "c"]]}).status_code == 404
+
+
+def test_a_claim_is_certain_if_stated_and_an_unknown_name_spoils_only_its_own(api, embedded):
+    claims = [["elder5", "grandparent_of", "ann5"], ["elder5", "grandparent_of", "anne5"]]
+    claims += [["elder0", "grandparent_of", "ann0"], ["elder5", "grandparent_of", "ann6"]]
+
+    stated, unknown, missing, false = api.post(f"{embedded}/score", json={"triples": claims}).json()[
+        "results"
+    ]
+
+    assert stated["probability"] == 1 > stated["probability_if_hidden"] > 0.5
+    assert unknown["error"]["code"] == "not_found"
+    assert "'ann5'" in unknown["error"]["message"]
+    assert missing["probability"] > 0.5 > 0.05 > false["probability"]
+    assert "probability_if_hidden" not in missing
+    assert "error" in api.post(f"{embedded}/score", json={"triples": claims[1:2]}).json()["results"][0]

@@ -49,3 +49,20 @@ def test_bad_input_is_refused_before_a_job_starts(api, embedded, upload):
     assert api.post(f"{embedded}/embed", json={"model": "nothing"}).status_code == 404
     assert api.post(f"{embedded}/embed", json={"epochs": 10**6}).status_code == 422
     assert api.post(f"{upload()}/anomalies").status_code == 409
+
+
+def test_each_anomaly_says_why(api, upload, run_job, family_facts):
+    wrong = {("town1", "lives_in", "ann7"): "looks reversed", ("bob9", "lives_in", "elder3"): "wrong kind"}
+    homes = {tail for head, relation, tail in family_facts if (head, relation) == ("ann4", "lives_in")}
+    wrong["ann4", "lives_in", min({"town1", "town2"} - homes)] = "2 lives_in links"
+    path = upload([*family_facts, *wrong])
+    run_job(f"{path}/embed")
+
+    job = run_job(f"{path}/anomalies", k=8)
+
+    reasons = {
+        (link["head"], link["relation"], link["tail"]): link["reason"] for link in job["result"]["links"]
+    }
+    assert all(words in reasons[link] for link, words in wrong.items())
+    assert all(reasons.values())
+    assert "looks reversed" in api.get(f"/jobs/{job['id']}/links?format=csv").text

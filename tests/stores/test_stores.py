@@ -15,6 +15,14 @@ from tests.support.processes import Server
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
 
 
+def may_change(address, path):
+    """An old snapshot keeps its rankings, but not its probabilities, of which a relation's score is the log-odds."""
+    asks_relation = "head=" in address and "tail=" in address
+    return address.startswith("/kg/") and (
+        path[-1] == "probability" or (asks_relation and path[-1] == "score")
+    )
+
+
 def test_there_is_a_sample():
     assert SAMPLES
 
@@ -28,7 +36,10 @@ def test_a_store_answers_as_it_did_takes_new_work_and_can_be_backed_up(sample, t
         server.wait_until_ready()
         for each in recorded["answers"]:
             ask = each.pop("ask")
-            assert differences(each, answer(server, *ask), tolerance=1e-3) == {}, ask
+            changed = differences(each, answer(server, *ask), tolerance=1e-3)
+            assert {path: values for path, values in changed.items() if not may_change(ask[1], path)} == {}, (
+                ask
+            )
         assert api.post(**recorded["keyed"]["request"]).json()["id"] == recorded["keyed"]["job"]
         assert api.get(f"/jobs/{recorded['unfinished']}?wait=600").json()["result"]["id"] == "resumed"
 

@@ -6,9 +6,11 @@ from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_links
 from kgserve.options import AnomaliesRequest, CompleteRequest
 from kgserve.progress import portion
-from model.predictor import survey
 from model.predictor.answering import Predictor
+from model.predictor.surveys import missing, suspects
+from model.predictor.surveys.common import SurveyedLinks
 from worker.kinds.context import Context
+from worker.kinds.reasons import reasons
 
 _SURVEY_SHARE = 0.9
 _EXPLAINED_AT_ONCE = 100
@@ -17,7 +19,7 @@ _EXPLAINED_AT_ONCE = 100
 def complete(context: Context) -> dict[str, Any]:
     options = context.options(CompleteRequest)
     predictor, graph = _open(context)
-    found = survey.complete(
+    found = missing.complete(
         predictor,
         k=options.k,
         relations=graph.relations.select(names=options.relations),
@@ -32,7 +34,7 @@ def complete(context: Context) -> dict[str, Any]:
 def anomalies(context: Context) -> dict[str, Any]:
     options = context.options(AnomaliesRequest)
     predictor, graph = _open(context)
-    found = survey.anomalies(
+    found = suspects.anomalies(
         predictor,
         k=options.k,
         relations=graph.relations.select(names=options.relations),
@@ -49,7 +51,7 @@ def _open(context: Context) -> tuple[Predictor, LabelledGraph]:
 
 
 def _report(
-    context: Context, predictor: Predictor, graph: LabelledGraph, found: survey.SurveyedLinks
+    context: Context, predictor: Predictor, graph: LabelledGraph, found: SurveyedLinks
 ) -> dict[str, Any]:
     progress, triples = portion(context.progress, _SURVEY_SHARE, 1), found.links.triples
     evidence = []
@@ -57,4 +59,6 @@ def _report(
         progress("explaining", start / len(triples))
         evidence += predictor.explain(triples[start : start + _EXPLAINED_AT_ONCE])
     rows: list[Row] = describe_links(graph, found.links, evidence)
+    if isinstance(found, suspects.Suspects):
+        rows = [row | {"reason": reason} for row, reason in zip(rows, reasons(found, rows), strict=True)]
     return {**context.provenance(), "coverage": found.coverage, **context.save_links(rows)}

@@ -141,3 +141,12 @@ def expected_missing(
                 break
             rates[position] = max(rates[position], view[RATE, roles[group]])
     return rates
+
+
+@kernel
+def coverage(adjacency: Adjacency, profiles: Profiles, node: int, role: int) -> float:
+    """The greatest share, among the holders of one of the node's roles, that have `role`."""
+    view, share = role_view(profiles, role), 0.0
+    for other in adjacency.role[adjacency.node_start[node] : adjacency.node_start[node + 1]]:
+        share = max(share, view[BOTH, other] / (view[HOLDERS, other] + 1))
+    return share

@@ -3,7 +3,7 @@
 import { go, graphAddress } from "../core/address.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, counted } from "../core/format.js";
+import { count } from "../core/format.js";
 import { badge, card, empty, named, problem } from "../parts/blocks.js";
 import { curl } from "../parts/curl.js";
 import { entityLink, linkList, triple } from "../parts/links.js";
@@ -97,9 +97,7 @@ async function predictions(id, about, { relation, label, asks, stated, examples 
     "Reverse",
   );
   const more = stated > examples?.length && h("span.muted", {}, `and ${count(stated - examples.length)} more`);
-  const hint = stated
-    ? `Each probability assumes that there is an answer beyond the ${counted(stated, "stated one")}.`
-    : "Each probability assumes that the question has an answer.";
+  const hint = "Each percentage is the chance that the link is true, although the graph does not state it.";
   return card(
     null,
     h("div.heading", {}, h("div", {}, title, h("p.muted", {}, hint)), reverse),

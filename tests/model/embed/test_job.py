@@ -4,12 +4,12 @@ import pytest
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from model.bundled import bundled_models
-from model.embed import fitting
 from model.morse.weights import Weights
 from model.predictor.answering import exercise
 from model.predictor.evaluation import evaluate, hold_out_evaluation
 from model.predictor.snapshot import WEIGHTS
-from model.predictor.survey import anomalies, complete
+from model.predictor.surveys.missing import complete
+from model.predictor.surveys.suspects import anomalies
 from model.vectors.served import ServedVectors
 
 
@@ -128,17 +128,6 @@ def test_names_that_merely_coincide_do_no_harm(towns, town_split, embed):
     shuffled = dict(zip(relations, relations[1:] + relations[:1], strict=True))
 
     assert mrr(shuffled) > mrr({name: f"other {name}" for name in relations}) - 0.05
-
-
-def test_a_large_graph_may_tune_its_own_ranker(town_facts, embed, monkeypatch):
-    monkeypatch.setattr(fitting, "_LEAST_TO_TUNE", 100)
-    monkeypatch.setattr(fitting, "_CHECKED", 60)
-    graph = Graph.from_triples(town_facts(people=800))
-    tuned = embed(graph, epochs=1)[0].quality
-    monkeypatch.setattr(fitting, "_LEAST_TO_TUNE", 10_000)
-
-    assert tuned.best.questions == 120
-    assert tuned.best.mrr >= embed(graph, epochs=1)[0].quality.best.mrr > 0.6
 
 
 @pytest.mark.parametrize(

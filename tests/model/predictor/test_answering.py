@@ -8,7 +8,8 @@ import pytest
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
 from model.predictor.evaluation import evaluate, hold_out_evaluation
-from model.predictor.survey import anomalies, complete
+from model.predictor.surveys.missing import complete
+from model.predictor.surveys.suspects import anomalies
 
 METHODS = ["best", "vectors"]
 
@@ -206,7 +207,8 @@ def test_a_stated_link_is_not_its_own_evidence(embed, town_facts, symmetric):
 
     assert set(wrong) <= set(names(predictor, least))
     assert scored.known.all()
-    assert scored.probability.max() < 0.2
+    assert scored.probability.min() == 1
+    assert scored.chance.max() < 0.2
     assert predictor.score(scored.triples[:, ::-1]).known.all() == bool(symmetric)
     steps = [
         step

@@ -1,33 +1,18 @@
 """The kernels against plain enumeration."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
+from kgserve.graph import Graph
 from model.graph.indexed import IndexedGraph
 from model.jit.tables import affordable, build_table, largest, look_up, look_up_all
 from model.predictor.counts import rules
 from model.predictor.counts.index import build_index
-from model.predictor.counts.walks import LONGEST_RULE, walk
-
-
-def simple_paths(triples, start):
-    """The number of simple paths for each sequence of roles and end."""
-    steps = defaultdict(list)
-    for head, relation, tail in triples.tolist():
-        steps[head].append((2 * relation, tail))
-        steps[tail].append((2 * relation + 1, head))
-    counts, frontier = Counter(), [((), (start,))]
-    for _ in range(LONGEST_RULE):
-        frontier = [
-            ((*roles, role), (*nodes, node))
-            for roles, nodes in frontier
-            for role, node in steps[nodes[-1]]
-            if node not in nodes
-        ]
-        counts.update((roles, nodes[-1]) for roles, nodes in frontier)
-    return counts
+from model.predictor.counts.recount import count_rule
+from model.predictor.counts.walks import walk
+from tests.support.paths import simple_paths
 
 
 def bodies_of(paths):
@@ -85,6 +70,7 @@ def test_rule_counts_are_exact(graph):
         for role in range(4):
             support = sum((start, role, end) in links for start, end in joined)
             rule = rules.find_rule(table.rule_start, table.role, body, role)
+            assert count_rule(index, roles, role) == (support, len(joined))
             assert (rule >= 0) == (support > 0)
             if support:
                 asked = sum(len(index.answers(start, role)) > 0 for start, _ in joined)
@@ -112,3 +98,9 @@ def test_tables_agree_with_numpy(seed):
     chosen = affordable(worth, cost, 200)
     assert 190 < cost[chosen].sum() <= 200
     assert worth[chosen].min() >= np.delete(worth, chosen).max()
+
+
+def test_one_entity_with_very_many_relations_takes_little_room():
+    facts = [("hub", f"r{number}", f"e{number}") for number in range(2000)]
+
+    assert len(build_index(IndexedGraph.of(Graph.from_triples(facts))).profiles.pair_role) < 10 * len(facts)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from kgserve.errors import Conflict
 from kgserve.graph import Graph
 from model.bundled import bundled_ranker
 from model.graph.indexed import IndexedGraph
@@ -46,3 +47,19 @@ def test_training_from_nothing_learns_to_rank_another_graph(town_facts, device):
         return np.mean(1 / np.concatenate(ranks))
 
     assert mrr(0.003) > max(0.6, mrr(0) + 0.15)
+
+
+def test_a_ranker_takes_its_columns_by_name():
+    ranker, random = bundled_ranker(), np.random.default_rng(0)
+    order = random.permutation(len(FEATURE_NAMES))[1:]
+    stored = ranker._replace(first=ranker.first[order])
+    features = random.random((20, len(FEATURE_NAMES)), np.float32)
+    known = features * np.isin(np.arange(len(FEATURE_NAMES)), order)
+
+    opened = stored.from_features([FEATURE_NAMES[column] for column in order])
+
+    np.testing.assert_allclose(rank(opened, features, 0, 20), rank(ranker, known, 0, 20), atol=1e-4)
+    with pytest.raises(Conflict, match="moon"):
+        stored.from_features(["moon", *FEATURE_NAMES[2:]])
+    with pytest.raises(ValueError, match="other features"):
+        rank(stored, features, 0, 20)

@@ -1,0 +1,134 @@
+"""The stated links that are likeliest to be errors, each with the kind of error that it looks like."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from kgserve.arrays import Floats, Ints
+from kgserve.progress import Progress, portion, silent
+from model.graph.adjacency import as_questions
+from model.predictor.answering import Predictor
+from model.predictor.questions import group_questions, question_keys
+from model.predictor.surveys.common import WORK, SurveyedLinks, collect, distinct_facts
+from model.predictor.surveys.oddities import Kinds, answer_counts, plural_share
+from model.results import Links
+
+# The log-odds of each kind of error, as an intercept and slopes. Fitted to errors planted in five training graphs.
+_REVERSED = -5.6, 1.0  # by how much better both ends fit the other way round
+_WRONG_KIND = -8.0, 1.9  # by how badly the worse end fits
+_UNSUPPORTED = -9.0, 1.5, 0.6  # by how rare a second answer is, and by how little the rest supports the link
+
+# A relation is taken to have one answer where fewer of its holders than this have several.
+_SELDOM_PLURAL = 0.2
+# An entity is of the wrong kind where its like take the role this much less often than entities in general.
+_POOR_FIT = 0.1
+# Stands for the other facts of an end that has none, or an entity's only fact would always come first.
+_UNSEEN_END = 0.05
+# Every link gets a quick look from one end, along this many paths. The most suspect then get a full one.
+_QUICK_PATHS, _MOST_QUICK_QUESTIONS = 1500, 100_000
+_LEAST_FINALISTS, _FINALISTS_PER_LINK = 2000, 3
+
+
+class Fault(IntEnum):
+    REVERSED = 0
+    WRONG_KIND = 1
+    UNSUPPORTED = 2
+    ONE_TOO_MANY = 3
+
+
+@dataclass(frozen=True)
+class Suspects(SurveyedLinks):
+    """For each link: its likeliest `Fault`, and whether that lies with the tail or the head.
+
+    answers, plural: how many such links that end has, and the share of its like that have several.
+    """
+
+    faults: Ints
+    at_tail: Ints
+    answers: Ints
+    plural: Floats
+
+
+def anomalies(
+    predictor: Predictor, *, k: int, relations: Ints | None = None, progress: Progress = silent
+) -> Suspects:
+    """A link's score is the log-odds that it is right, so the most suspect have the lowest."""
+    index, triples = predictor.index, predictor.graph.triples
+    if relations is not None:
+        triples = triples[np.isin(triples[:, 1], relations)]
+    triples = triples[distinct_facts(predictor, triples)]
+    ends = as_questions(triples)
+    nodes, roles = ends[:, 0], index.inverse[index.inverse[ends[:, 1]]]
+    kinds = Kinds.of(index)
+    fit, turned = (
+        kinds.log_fit(nodes, taken, roles).reshape(2, -1) for taken in (roles, index.inverse[roles])
+    )
+    answers, plural = (
+        answer_counts(index, nodes, roles).reshape(2, -1),
+        plural_share(index, roles).reshape(2, -1),
+    )
+    rarity = -np.log(np.where(answers > 1, plural, 1))
+    # How often the link would arise if its relation's other heads and tails were paired at random.
+    by_chance = np.log(answers - 1 + _UNSEEN_END).sum(0) - np.log(index.profiles.edges[2 * triples[:, 1]])
+
+    def log_odds(rows: Ints, log_hidden: Floats) -> Floats:
+        """`[3, len(rows)]`, for the first three faults."""
+        unsupported = by_chance[rows] - log_hidden
+        return np.stack(
+            [
+                _REVERSED[0] + _REVERSED[1] * (turned - fit)[:, rows].sum(0),
+                _WRONG_KIND[0] - _WRONG_KIND[1] * fit[:, rows].min(0),
+                _UNSUPPORTED[0] + _UNSUPPORTED[1] * rarity[:, rows].max(0) + _UNSUPPORTED[2] * unsupported,
+            ]
+        )
+
+    rows, coverage, screened = np.arange(len(triples)), 1.0, 0.0
+    finalists = max(min(max(_FINALISTS_PER_LINK * k, _LEAST_FINALISTS), WORK // index.budget // 2), k)
+    if len(rows) > finalists:
+        screened = 0.7
+        log_hidden, coverage = _quick_look(predictor, ends, answers, portion(progress, 0, screened))
+        suspicion = np.logaddexp.reduce(log_odds(rows, np.where(np.isnan(log_hidden), by_chance, log_hidden)))
+        rows = np.sort(np.argsort(-suspicion, kind="stable")[:finalists])
+    judged = _ask(predictor, as_questions(triples[rows]), portion(progress, screened, 1))
+    odds = log_odds(rows, judged.score.reshape(2, -1).mean(0))
+    score = -np.logaddexp.reduce(odds)
+    worst = np.argsort(score, kind="stable")[:k]
+    odds, rows = odds[:, worst], rows[worst]
+    # The plainest fault is named, although another may weigh more.
+    signs = {
+        Fault.REVERSED: odds.argmax(0) == Fault.REVERSED,
+        Fault.WRONG_KIND: fit[:, rows].min(0) < np.log(_POOR_FIT),
+        Fault.ONE_TOO_MANY: rarity[:, rows].max(0) > -np.log(_SELDOM_PLURAL),
+    }
+    faults = np.select(list(signs.values()), list(signs), Fault.UNSUPPORTED)
+    end = np.where(faults == Fault.ONE_TOO_MANY, rarity[:, rows].argmax(0), fit[:, rows].argmin(0))
+    # As `score` gives it, from the head.
+    links = Links(triples[rows], score[worst], judged.chance[worst], np.ones(len(rows), bool))
+    return Suspects(links, coverage, faults, end, answers[end, rows], plural[end, rows])
+
+
+def _quick_look(predictor: Predictor, ends: Ints, answers: Ints, progress: Progress) -> tuple[Floats, float]:
+    """Each link's log chance of being hidden, NaN past the bound on work, and the share that were looked at."""
+    tables, count = predictor.snapshot.tables, answers.shape[1]
+    index = tables.index._replace(budget=min(tables.index.budget, _QUICK_PATHS))
+    quick = Predictor(replace(predictor.snapshot, tables=tables._replace(index=index)))
+    # The largest questions settle the most links for their cost.
+    rows = ends[np.arange(count) + count * answers.argmax(0)]
+    _, question_of, sizes = np.unique(question_keys(rows), return_inverse=True, return_counts=True)
+    chosen = np.isin(question_of, np.argsort(-sizes, kind="stable")[:_MOST_QUICK_QUESTIONS])
+    log_hidden = np.full(count, np.nan)
+    log_hidden[chosen] = _ask(quick, rows[chosen], progress).score
+    return log_hidden, float(chosen.mean())
+
+
+def _ask(predictor: Predictor, questions: Ints, progress: Progress) -> Links:
+    """`questions` in their order, each with the log of its chance of being hidden as the score."""
+
+    def ask(rows: Ints) -> Links:
+        _, known, chances = predictor.ask(questions[rows])
+        return Links(questions[rows], np.log(chances.hidden), chances.presumed, known)
+
+    groups = [rows for _, _, rows in group_questions(questions)]
+    batches = [np.concatenate(groups[at : at + 32]) for at in range(0, len(groups), 32)] or [np.zeros(0, int)]
+    return collect(ask, batches, "judging links", progress).take(np.argsort(np.concatenate(batches)))
