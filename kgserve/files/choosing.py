@@ -29,7 +29,8 @@ def choose_table(tables: dict[str, Table], hints: Hints, *, edges: bool) -> tupl
         lambda name: any(chosen <= set(map(headers.plain, row)) for row in _headers(tables[name])),
         lambda name: has_ends(tables[name]) == edges,
         lambda name: holds_nodes(name) != edges,
-        # Two tables that both have a head and a tail are both edges, whatever they are called.
+        lambda name: name.rpartition("/")[2] in headers.EDGE_TABLES and _is_outermost(name, found),
+        # Two tables side by side that have a head and a tail are both edges, whatever they are called.
         lambda name: not has_ends(tables[name]) and _has_word(name, headers.EDGE_TABLES) == edges,
         lambda name: _has_word(name, ["data", "rows", "records"]) and not has_ends(tables[name]),
     ]
@@ -52,6 +53,10 @@ def holds_nodes(name: str) -> bool:
 
 def has_ends(table: Table) -> bool:
     return any(map(headers.find_ends, _headers(table)))
+
+
+def _is_outermost(name: str, names: list[str]) -> bool:
+    return all(other.count("/") > name.count("/") for other in names if other != name)
 
 
 def _headers(table: Table) -> list[list[str]]:

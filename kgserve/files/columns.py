@@ -1,22 +1,23 @@
 """Which columns are head, relation and tail. Names suggest them, and values must bear that out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from kgserve.files import headers
-from kgserve.files.first_row import ENOUGH_ROWS, find_edge_layout
+from kgserve.files.first_row import QUERY_COLUMN, find_edge_layout
 from kgserve.files.layout import Layout
 from kgserve.files.table import Table
-from kgserve.files.values import DATE, NUMBER, TERM_KINDS, look_of, repeats
+from kgserve.files.values import DATE, ENOUGH_ROWS, NUMBER, TERM_KINDS, look_of, repeats
 
 # What a column called "type" may say of an edge without naming its relation.
 EDGE_KINDS = ("directed", "undirected", "relationship", "edge")
 _ORDER_SAMPLE = 20_000
 # Files whose third column is a weight, if it is a number.
-_EDGE_LIST = re.compile(r"(?i)weighted|\.(edgelist|edges|ncol|mtx)$")
+_EDGE_LIST = re.compile(r"(?i)weighted|\.(edgelist|edges|ncol)$")
 
 
 class Choice(NamedTuple):
@@ -63,10 +64,10 @@ def check_order(layout: Layout, columns: Columns, triples: pl.DataFrame) -> None
     many, numbered = len(sample) >= ENOUGH_ROWS, all(map(NUMBER.fullmatch, middle))
     # Numbered relations coincide with numbered entities by chance.
     telling = many or not numbered or any("." in name for name in tails)
+    alike = _overlap(heads, middle) > max(0.5, 1.5 * _overlap(heads, tails))
+    outnumbered = 2 * len(tails) <= min(len(heads), len(middle))
     weights = all(map(NUMBER.fullmatch, tails)) and (
-        many and _overlap(heads, middle) > max(0.5, 1.5 * _overlap(heads, tails))
-        if numbered
-        else not middle.isdisjoint(heads)
+        many and (alike or outnumbered) if numbered else not middle.isdisjoint(heads)
     )
     for position, suspect, other in ((columns.head, heads, tails), (columns.tail, tails, heads)):
         shared, last = len(middle & other), suspect is tails
@@ -95,45 +96,44 @@ def _is_weighted(layout: Layout) -> bool:
 def _find_ends(layout: Layout, relation: int | None, header: bool | None) -> tuple[int, int]:
     names = layout.names or ()
     pairs = headers.find_ends(names)
-    spans = [pair for pair in pairs if _is_span(layout, *pair)]
-    filled = [i for i in range(layout.start, layout.width) if layout.values(i) and i != relation]
+    spans = [pair for pair in pairs if _is_span(layout, *pair, rivalled=len(pairs) > 1)]
+    if len(ends := [pair for pair in pairs if pair not in spans]) == 1:
+        return ends[0]
+    filled = [i for i in range(layout.start, layout.width) if layout.values(i) and i != relation and not ends]
     if len(filled) > 3:
         aside = {*headers.find_all(names, [*headers.ATTRIBUTES, ""]), *(i for pair in spans for i in pair)}
+        aside |= {i for i in filled if TERM_KINDS.issuperset(layout.values(i)) or ":lang" in layout.title(i)}
         filled = [i for i in filled if i not in aside and look_of(layout.values(i)) != "measure"]
-    named = [i for i in headers.find_all(names, headers.RELATION) if i in filled][:1]
-    if len(ends := [pair for pair in pairs if pair not in spans] or pairs) == 1:
-        about_ends = {i for end in ends[0] for i in (end, *headers.beside(names, end).values())}
-        rivals = [i for i in filled if i not in about_ends and headers.plain(names[i]) not in headers.KNOWN]
-        # Numbered nodes may be in order too, so numbers give way only to other columns of names.
-        named_rivals = sum(look_of(layout.values(i)) in ("words", "codes") for i in rivals)
-        dated = bool(DATE.fullmatch("".join(layout.values(ends[0][0])[:1])))
-        if ends[0] not in spans or not (named_rivals >= 2 or (dated and layout.width > 3)):
-            return ends[0]
-    elif ends:
-        filled = []
+    # Where the names say nothing, columns are taken in their order only if the user or a query set that order.
+    in_order = not names or header or all(map(QUERY_COLUMN.fullmatch, names))
     if not names and len(filled) == 2 == filled[1] - filled[0] and relation is None:
         raise layout.unsure("The column between head and tail is empty.")
-    if len(filled) == 2 and (relation is not None or layout.width == 2 + layout.start or not names or header):
-        known = any(headers.plain(name) in headers.KNOWN for name in names)
-        if relation is not None or header or not (known or (layout.table.names and names)):
-            return filled[0], filled[1]
+    if len(filled) == 2 and (relation is not None or in_order):
+        return filled[0], filled[1]
     if len(filled) == 3 and relation is None:
-        rest = [i for i in filled if i not in (named or filled[1:2])]
-        of_nodes = set(rest) & set(headers.find_all(names, ["id", *headers.LABEL, *headers.TYPE]))
-        maybe = bool(names) and headers.words_in(names[filled[1]])[-1:] == ["type"] and not of_nodes
-        if not names or header or named == filled[1:2] or maybe or (named and not of_nodes):
-            return rest[0], rest[1]
+        named = [i for i in headers.find_all(names, headers.RELATION) if i in filled][:1]
+        head, tail = (i for i in filled if i not in (named or filled[1:2]))
+        of_nodes = {head, tail} & set(headers.find_all(names, ["id", *headers.LABEL, *headers.TYPE]))
+        if in_order or named == filled[1:2] or (named and not of_nodes):
+            return head, tail
     raise layout.unsure("It is not evident which columns are head and tail.")
 
 
-def _is_span(layout: Layout, first: int, last: int) -> bool:
-    """Whether columns such as `start` and `end` hold dates, or numbers of which the second is never less."""
-    name = headers.plain(layout.title(first))
-    if not any(name == start for start, _ in headers.SPANS) or not (starts := layout.values(first)):
+def _is_span(layout: Layout, first: int, last: int, *, rivalled: bool) -> bool:
+    """Whether columns such as `start` and `end` say when something holds, not what it links."""
+    names, words = layout.names or (), headers.words_in(layout.title(first))
+    layout = replace(layout, rows=[row for row in layout.rows if any(row.cells[first : first + 1])])
+    if not layout.rows or not any(words == [start] for start, _ in headers.SPANS):
         return False
-    pairs = [(row.cells[first], row.cells[last]) for row in layout.rows if len(row.cells) > max(first, last)]
+    if all(map(DATE.fullmatch, starts := layout.values(first))):
+        return layout.width > 3
+    pairs = [(row.cells[first], row.cells[last]) for row in layout.rows if len(row.cells) > last]
     rising = all((len(start), start) <= (len(end), end) for start, end in pairs if end.isdecimal())
-    return all(map(DATE.fullmatch, starts)) or (all(map(NUMBER.fullmatch, starts)) and rising)
+    # Numbered nodes may be in order too, so numbers give way only to two other columns of names.
+    taken = {first, last, *(i for end in (first, last) for i in headers.beside(names, end).values())}
+    taken.update(headers.find_all(names, headers.ATTRIBUTES + headers.RELATION + headers.MAYBE_RELATION))
+    rivals = sum(look_of(layout.values(i)) in ("words", "codes") for i in set(range(layout.width)) - taken)
+    return rising and all(map(NUMBER.fullmatch, starts)) and (rivalled or rivals >= 2)
 
 
 def _find_relation(layout: Layout, head: int, tail: int, *, ends_chosen: bool) -> int | None:
@@ -153,34 +153,42 @@ def _find_relation(layout: Layout, head: int, tail: int, *, ends_chosen: bool) -
         )
     about_ends = {i for end in (head, tail) for i in headers.beside(names, end).values()}
     left = [i for i in left if i not in about_ends]
-    inner = [headers.unwrapped(name).rpartition(".")[2] for name in names]
-    maybe = [i for i in headers.find_all(names, headers.MAYBE_RELATION) if i in left]
-    maybe = maybe or [
-        i for i in headers.find_all(inner, headers.RELATION + headers.MAYBE_RELATION) if i in left
-    ]
     varied = [i for i in left if len(set(values[i])) > 1]
+    inner = [headers.unwrapped(name).rpartition(".")[2] for name in names]
+
+    def called(words: list[str], among: Sequence[str] = names) -> list[int]:
+        return [i for i in headers.find_all(among, words) if i in left]
+
+    maybe = called(headers.MAYBE_RELATION) or called(headers.RELATION + headers.MAYBE_RELATION, inner)
     maybe = [i for i in maybe if i in varied] or maybe
-    known = headers.find_all(inner, headers.ATTRIBUTES + headers.NEGATION + headers.DIRECTION)
-    unknown = [i for i in left if i not in known + maybe and (not names or names[i])]
-    between = [i for i in unknown if min(head, tail) < i < max(head, tail)]
-    if len(between) == 1 and (len(left) == 1 or look_of(values[between[0]]) != "measure"):
-        unknown = [i for i in unknown if i in between or _may_be_relation(layout, i)]
-        if len(unknown) == 1 and (not maybe or (between[0] in varied and maybe[0] not in varied)):
-            return between[0]
-    unknown = [i for i in unknown if _may_be_relation(layout, i)]
+    known = maybe + called([*headers.ATTRIBUTES, *headers.NEGATION, *headers.DIRECTION, ""], inner)
+    between = [i for i in left if i not in known and min(head, tail) < i < max(head, tail)]
+    between = [i for i in between if len(left) == 1 or look_of(values[i]) != "measure"]
+    last = [i for i in called(headers.LAST_RELATION) if look_of(values[i]) == "words"]
+    last = [i for i in last if headers.plain(names[i]) != "id" or len(set(values[i])) < len(values[i])]
+    unknown = [i for i in left if i not in known + last and (i in between or _may_be_relation(layout, i))]
     if len(maybe) == 1:
-        rivals = [i for i in unknown if i in varied and "." not in names[i] and repeats(values[i])]
+        rivals = [i for i in unknown + last if i in varied and "." not in names[i]]
+        rivals = [i for i in rivals if i in between or (maybe[0] not in varied and repeats(values[i]))]
         # A name such as ":TYPE" is a graph database's own.
-        if not names[maybe[0]][0].isalpha() or not (rivals and (maybe[0] not in varied or between)):
+        if not rivals or not names[maybe[0]][0].isalpha():
             return maybe[0]
-    last = [i for i in headers.find_all(names, headers.LAST_RELATION) if i in left]
-    last = [i for i in last if look_of(values[i]) == "words" and (repeats(values[i]) or names[i] != "id")]
-    if not maybe and last and set(unknown) <= set(last):
-        return last[0]
-    if len(left) == 1 and ends_chosen and not names and look_of(values[left[0]]) not in ("whole", "measure"):
-        return left[0]
-    if not maybe and (ends_chosen or not unknown):
-        return None
+        if maybe[0] not in varied and rivals == between == unknown and len(rivals) == 1:
+            return rivals[0]
+    elif not maybe:
+        if unknown == between and len(between) == 1:
+            return between[0]
+        if last and not unknown:
+            return last[0]
+        if (
+            ends_chosen
+            and not names
+            and len(left) == 1
+            and look_of(values[left[0]]) not in ("whole", "measure")
+        ):
+            return left[0]
+        if ends_chosen or not unknown:
+            return None
     raise layout.unsure("It is not evident which column is the relation.")
 
 

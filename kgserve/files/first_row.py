@@ -9,13 +9,13 @@ from functools import partial
 from kgserve.files import headers
 from kgserve.files.layout import Layout, find_layout
 from kgserve.files.table import Row, Table
-from kgserve.files.values import NUMBER
+from kgserve.files.values import ENOUGH_ROWS, NUMBER
 from kgserve.spelling import option
 
-# With fewer rows, how often names repeat is no evidence, unless something else points the same way.
-ENOUGH_ROWS, _SOME_ROWS = 20, 4
-# What a query's result calls a column that was given no name: `n.name` or `id(m)`.
-_EXPRESSION = re.compile(r"[a-z]\w?\.[a-zA-Z_]+|[a-zA-Z]+\([a-z]\w?\)")
+# Enough rows to judge by, if something else points the same way.
+_SOME_ROWS = 4
+# What a query's result calls a column that was given no name: `n.name`, `id(m)` or `?x`.
+QUERY_COLUMN = re.compile(r"[a-z]\w?\.[a-zA-Z_]+|[a-zA-Z]+\([a-z]\w?\)|\?\w+")
 
 
 def find_edge_layout(table: Table, choice: Sequence[str | None], header: bool | None) -> Layout:
@@ -44,7 +44,7 @@ def _is_header(named: list[str], row: Row, below: list[Row]) -> bool:
     evident = (
         sum(known) >= max(2, len(known) * 0.7)
         or any(word in headers.SURE_RELATION for word in words)
-        or all(_EXPRESSION.fullmatch(text) or text.startswith("?") for text in row.cells)
+        or all(map(QUERY_COLUMN.fullmatch, row.cells))
     )
     return bool(below) and len(words) > 1 and evident and not _recurs(row, below)
 
@@ -58,13 +58,15 @@ def _without_header(layout: Layout, header: bool | None, *, chosen: bool) -> Lay
     """Deal with a first row that is unlike the others, though it has no known column names."""
     (first, *below), table = layout.rows, layout.table
     if len(first.cells) == 1:
-        titles = next(i for i, row in enumerate(layout.rows) if len(row.cells) > 1)
-        apart = layout.rows[titles].line > layout.rows[titles - 1].line + 1
+        layout = layout.without_titles()
+        apart = layout.rows[0].line > layout.above[-1].line + 1
         if not chosen and not table.skip_incomplete and (first.cells[0].isdecimal() or not apart):
             raise layout.unsure(f"{table.unit} {first.line} has one cell: a broken row, a title or a count.")
-        table.skipped["title"] += titles
-        layout = replace(layout, above=layout.above + layout.rows[:titles], rows=layout.rows[titles:])
         first, *below = layout.rows
+    if not chosen and 2 * sum(map(_is_in_brackets, layout.rows)) > len(layout.rows):
+        raise layout.unsure(
+            "The rows stand in brackets, which would become part of their names. Remove them."
+        )
     if header is not None:
         return layout
     start = int(not first.cells[0])  # A data frame's index has no name.
@@ -74,17 +76,30 @@ def _without_header(layout: Layout, header: bool | None, *, chosen: bool) -> Lay
     rows = [row for row in below if len(row.cells) == len(first.cells)]
     if len(first.cells) != layout.width or not rows or _recurs(first, rows):
         return layout
-    unlike, alone = _is_unlike(first, rows, chosen=chosen), _stands_alone(first, rows)
-    hinted = any(len(word) > 1 and word in headers.MAYBE_RELATION for word in map(headers.plain, first.cells))
-    if chosen and (unlike or (alone and hinted)):
+    alone, words = _stands_alone(first, rows), [headers.plain(text) for text in first.cells if text.isalpha()]
+    named = any(len(word) > 1 and word in headers.MAYBE_RELATION for word in words)
+    unlike, hinted = (
+        (alone and named) or _is_unlike(first, rows, chosen=chosen),
+        _hints_at_header(first, rows),
+    )
+    if chosen and unlike:
         table.skipped["header"] += 1
         return replace(layout, names=first.cells, above=[*layout.above, first], rows=below)
-    if unlike or (alone and (chosen or hinted or (len(rows) >= ENOUGH_ROWS and layout.width > 2))):
+    known = chosen and any(len(word) > 2 and word in headers.KNOWN for word in words)
+    if unlike or known or (alone and (chosen or hinted or (len(rows) >= ENOUGH_ROWS and layout.width > 2))):
         raise layout.unsure(
             f"{table.unit} {first.line} looks like a header, but its names are not known. "
             f"Pass {option('header', True)}, or {option('header', False)} if it is a triple."
         )
     return layout
+
+
+def _is_in_brackets(row: Row) -> bool:
+    first, last = row.cells[0], row.cells[-1]
+    return any(
+        first.count(opens) > first.count(closes) and last.count(closes) > last.count(opens)
+        for opens, closes in zip("([{（", ")]}）", strict=True)  # noqa: RUF001
+    )
 
 
 def _counts_columns(cells: Sequence[str]) -> bool:
@@ -110,6 +125,19 @@ def _is_unlike(first: Row, below: list[Row], *, chosen: bool) -> bool:
     )
     weighted = chosen and len(columns) > 2 and all(map(NUMBER.fullmatch, columns[-1]))
     return len(below) >= _SOME_ROWS and contrasts >= (1 if weighted else 2)
+
+
+def _hints_at_header(first: Row, below: list[Row]) -> bool:
+    """Its ends are a pair, as "Person A" and "Person B" are, or its middle is unlike the relations below."""
+
+    def style(text: str) -> tuple[bool, bool]:
+        return text[:1].isupper(), text[:1].islower()
+
+    if len(first.cells) != 3:
+        return False
+    head, middle, tail = first.cells
+    apart = style(middle) not in {style(row.cells[1]) for row in below}
+    return apart or head[:-1] == tail[:-1] or headers.plain(middle) in headers.RELATION_HINTS
 
 
 def _stands_alone(first: Row, below: list[Row]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,8 +26,8 @@ _SUPPORTED = (
     "Supported are delimited text, SIF, JSON, JSON Lines, Parquet, xlsx, RDF, GraphML, GEXF, GML, Pajek and OBO, "
     "each also in zip, tar, gzip, bzip2, xz or zstd."
 )
-# xls, OpenDocument, 7z and rar.
-_UNSUPPORTED = re.compile(rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.{26}mimetype|7z\xbc\xaf|Rar!\x1a")
+# xls, OpenDocument, 7z, rar and Matrix Market.
+_UNSUPPORTED = re.compile(rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.{26}mimetype|7z\xbc\xaf|Rar!\x1a|%%MatrixMarket")
 _START_LENGTH = 2**16
 _EXTENSIONS = {
     **dict.fromkeys(["csv", "tsv", "tab"], "delimited"),
@@ -127,7 +128,7 @@ def _read_network(source: Source, syntax: str) -> dict[str, Table]:
         for message in parser:
             for name, record in message["records"]:
                 lists.add_row(record, (name,))
-    return lists.tables()
+    return {name: replace(table, needs_relation=False) for name, table in lists.tables().items()}
 
 
 def _find_format(source: Source) -> str:
@@ -137,7 +138,7 @@ def _find_format(source: Source) -> str:
     if re.match(rb"PAR1[\x00-\x08\x15]", magic):
         return "parquet"
     if _UNSUPPORTED.match(magic) or is_packed(source):
-        raise InvalidInput(f"The file is another kind of workbook, or is packed in another way. {_SUPPORTED}")
+        raise InvalidInput(f"The file is a workbook, matrix or archive of another kind. {_SUPPORTED}")
     if magic.startswith(b"PK\x03\x04"):
         return "xlsx"
     text = next(source.text(), "")[:_START_LENGTH] + "\n"
@@ -155,6 +156,8 @@ def _find_format(source: Source) -> str:
         for starts in (_SURE_STARTS, _STARTS)
     )
     found = sure or _EXTENSIONS.get(source.extension) or seen or "delimited"
+    if found == "rdf" and "rdf-syntax-ns" not in text:
+        raise InvalidInput(f"The file is XML, but not RDF/XML, GraphML or GEXF. {_SUPPORTED}")
     # Our own exports start with this header, and their names may be anything.
     if not (sure or seen or source.hints.separator or re.match(r'"?head"?[\t,]"?relation', start)):
         if written.is_wrapped(start):

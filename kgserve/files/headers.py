@@ -19,7 +19,7 @@ _SURE_ENDS = _pairs("head/tail subject/object")
 SPANS = _pairs("from/to start/end von/bis von/nach start/ende 开始/结束 開始/終了")
 _OTHER_ENDS = SPANS + _pairs(
     "source/target source/destination origin/destination src/dst src/dest src/tgt subj/obj sub/obj"
-    " node1/node2 entity1/entity2 nodea/nodeb entitya/entityb s/o h/t"
+    " node1/node2 entity1/entity2 nodea/nodeb entitya/entityb s/o h/t s/t"
     " subjekt/objekt quelle/ziel kopf/ende entität1/entität2 sujet/objet source/cible sujeto/objeto"
     " origen/destino sujeito/objeto origem/destino soggetto/oggetto субъект/объект источник/цель"
     " 头实体/尾实体 頭實體/尾實體 实体1/实体2 實體1/實體2 主体/客体 主语/宾语 源/目标 起点/终点 头/尾"
@@ -40,6 +40,11 @@ RELATION = [
 RELATION += [word for word in SURE_RELATION if word not in RELATION]
 # These name the relation beside a known head and tail, but are common in data too.
 MAYBE_RELATION = _words("label type kind property edge link verb p r")
+# These above a column of relations suggest that the row is a header.
+RELATION_HINTS = _words(
+    "attribute action role connection association event art typ verbindung verknüpfung aktion eigenschaft"
+    " tätigkeit 属性 类型 动作 联系 连接 边 動作 種類 関連 つながり 속성"
+)
 # These hold the relation if they hold words and no other column does.
 LAST_RELATION = _words("value key name title id")
 NEGATION = _words("negated negation isnegated predicatemodifier")
@@ -50,9 +55,11 @@ ATTRIBUTES = _words(
     " note notes comment comments remarks description keywords filepath color"
 )
 
-NAME = _words("id idid identifier iri uri curie entityid nodeid entity node item relation key code name")
+NAME = _words(
+    "id idid identity identifier iri uri curie entityid nodeid entity node item relation key code name"
+)
 LABEL = _words(
-    "label preflabel lbl displayname entitylabel nodelabel itemlabel entityname nodename name fullname"
+    "label preflabel lbl displayname entitylabel nodelabel itemlabel entityname nodename name fullname caption"
     " bezeichnung nom nombre 名称 名前 이름 title"
 )
 # IAO_0000115 is the OBO ontologies' property for a definition.

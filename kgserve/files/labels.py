@@ -1,6 +1,7 @@
 """Label tables that are uploaded by themselves."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +12,8 @@ from kgserve.files import headers
 from kgserve.files.choosing import choose_table, has_ends
 from kgserve.files.columns import Choice
 from kgserve.files.formats import open_tables
-from kgserve.files.nodes import LabelChoice, NodeTable
+from kgserve.files.node_columns import LabelChoice, unsure_of_roles
+from kgserve.files.nodes import NodeTable
 from kgserve.files.roles import summarise
 from kgserve.files.source import Hints
 from kgserve.files.table import Table
@@ -27,7 +29,7 @@ _SAID = {
     "entity": r"\b(entit(y|ies)|ents?|nodes?)(\b|2)",
     "relation": r"\b(relations?|predicates?|rels?)(\b|2)",
 }
-# A table that names this share of the relations, and little else, is about them.
+# A table that has this share of a kind's numbers is taken to list that kind.
 _COVERAGE = 0.8
 
 
@@ -72,18 +74,15 @@ def _read(
         _, rows = read_edges(table, Choice(), hints.header, limits)
         if said := [each for each in rows.said if len(each)]:
             return pl.concat(said).filter(pl.col("kind").is_in(_KINDS.values()).fill_null(True)), {}
-        raise NodeTable(rows.layout, pl.DataFrame(), graph).unsure()
-    if hints.header is None and table.names is None and any(each and not each.isdecimal() for each in choice):
-        header: bool | None = True
-    else:
-        header = hints.header
-    nodes = NodeTable.of(table, graph, limits, header, uploaded=True)
+        raise unsure_of_roles(rows.layout)
+    by_name = any(each and not each.isdecimal() for each in choice)
+    nodes = replace(NodeTable.of(table, graph, limits, by_name or hints.header), uploaded=True)
     id = nodes.layout.position(choice.id) if choice.id else nodes.find_id()
     if id is None and not (nodes.layout.width == 1 and nodes.counts_rows()):
         raise _no_names(list(nodes.layout.rows[0].cells[:3]), graph, None)
     labels, columns = nodes.read(id, choice)
     if labels.is_empty():
-        raise nodes.unsure()
+        raise unsure_of_roles(nodes.layout)
     return labels, columns
 
 
@@ -102,25 +101,25 @@ def _with_kinds(table: pl.DataFrame, graph: Graph, kinds: list[str]) -> pl.DataF
 def _find_kinds(names: pl.Series, graph: Graph, said: list[str]) -> list[str]:
     is_entity, is_relation = (each.find_all(names) >= 0 for each in (graph.entities, graph.relations))
     own = {"entity": is_entity & ~is_relation, "relation": is_relation & ~is_entity}
-    kinds = [kind for kind, found in own.items() if found.any()]
-    if not (shared := is_entity & is_relation).any() or len(kinds) == 2:
-        return kinds or ["entity"]
-    entities, relations = (
-        found.sum() / (len(names) + len(each) - found.sum())
-        for found, each in ((is_entity, graph.entities), (is_relation, graph.relations))
+    kinds, shared = (
+        [kind for kind, found in own.items() if found.any()],
+        names.filter(is_entity & is_relation),
     )
+    # A worded name means the same as an entity and as a relation, but a number is both by chance.
+    if not shared.str.contains(r"^\d+$").any():
+        return kinds or said or list(own)
     if len(said) == 1:
         return said
-    if relations >= _COVERAGE and relations > entities:
+    entities, relations = is_entity.sum() / len(graph.entities), is_relation.sum() / len(graph.relations)
+    only_relations = is_relation.mean() >= _COVERAGE
+    if relations >= _COVERAGE and only_relations and (relations > entities or kinds == ["relation"]):
         return ["relation"]
-    if kinds or entities > max(relations, _COVERAGE):
-        return kinds or ["entity"]
-    if not names.filter(shared).str.contains(r"^\d+$").any():
-        return list(own)  # A worded name means the same in both places.
+    if (entities >= _COVERAGE and ("entity" in kinds or entities > relations)) or (
+        kinds == ["entity"] and relations < _COVERAGE
+    ):
+        return ["entity"]
     fix = spelt("Pass of=entities or of=relations", command_line="Head the first column entity or relation")
-    raise InvalidInput(
-        f"Each name of the table, such as {names.filter(shared)[0]!r}, is both an entity and a relation. {fix}."
-    )
+    raise InvalidInput(f"Names in the table, such as {shared[0]!r}, are both entities and relations. {fix}.")
 
 
 def _no_names(examples: list[str], graph: Graph, of: str | None) -> InvalidInput:

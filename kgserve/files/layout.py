@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import polars as pl
@@ -56,6 +56,12 @@ class Layout:
 
         columns = f"The columns are {show(self.names)}" if self.names else f"There are {self.width} columns"
         return f"{columns}. The first rows are {'; '.join(f'[{show(row.cells)}]' for row in self.rows[:3])}."
+
+    def without_titles(self) -> "Layout":
+        """Past the first rows that have one cell."""
+        count = next(i for i, row in enumerate(self.rows) if len(row.cells) > 1)
+        self.table.skipped["title"] += count
+        return replace(self, above=self.above + self.rows[:count], rows=self.rows[count:])
 
     def unsure(self, reason: str) -> InvalidInput:
         return InvalidInput(
@@ -133,7 +139,7 @@ def find_layout(table: Table, header: bool | None, is_header: Callable[[Row, lis
         len(row.cells) for row in rows if not row.cells[0].startswith(COMMENT) and len(row.cells) > 1
     )
     width = max(widths, key=lambda n: (widths[n], n == 3), default=len(rows[-1].cells))
-    comments = len(list(takewhile(lambda row: _is_comment(row, rows, width), rows)))
+    comments = len(list(takewhile(lambda row: _is_comment(row, rows, width, table), rows)))
     # The last comment may be the header.
     for i in range(max(comments - 1, 0), min(comments + _MAX_TITLE_ROWS, len(rows))):
         full = i >= comments and sum(map(bool, rows[i].cells)) >= min(width, 3)
@@ -153,9 +159,11 @@ def _with_data(layout: Layout) -> Layout:
     return layout
 
 
-def _is_comment(row: Row, rows: list[Row], width: int) -> bool:
+def _is_comment(row: Row, rows: list[Row], width: int, table: Table) -> bool:
     """A name may start with # too, so a line of the table's width needs more to be a comment."""
     if not row.cells[0].startswith(COMMENT) or len(row.cells) != width or width == 1:
         return row.cells[0].startswith(COMMENT)
+    if row.cells[0] in COMMENT and table.format.startswith("space-separated"):
+        return True
     alone = sum(other.cells[1:2] == row.cells[1:2] for other in rows) == 1
     return row.cells[0].partition(" ")[0] in COMMENT and alone and len(rows) > 1

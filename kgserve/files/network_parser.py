@@ -22,6 +22,9 @@ def _graphml(text: str) -> Any:
 
 
 def _gexf(text: str) -> Any:
+    # A relation may stand where NetworkX would drop it: as an edge's kind or type, or as a multigraph's key.
+    unlabelled = r'(<edge\s(?![^<>]*\blabel=)[^<>]*?)\b(?:kind|type)="(?!(?:un)?directed"|mutual")'
+    text = re.sub(unlabelled, r'\1label="', text).replace('title="networkx_key"', 'title="@key"')
     return _with_all_edges(nx.read_gexf(io.StringIO(text)), text)
 
 

@@ -22,7 +22,7 @@ from kgserve.limits import enforce
 # Real graphs shrink far less than this. The ratio stops a bomb long before the limit on bytes would.
 _MAX_RATIO = 100
 _ANY_RATIO_BYTES = 2**27
-_MAX_MEMBERS = 200
+_MAX_MEMBERS = 100
 _NOT_DATA = re.compile(
     r"(?i)(^|/)(\.[^/]|__MACOSX|readme|licen[cs]e|citation|changelog)|\.(md|pdf|html?|png|jpe?g|svg|py|log|ya?ml)$"
 )
@@ -65,7 +65,7 @@ class Unpacker:
             with _undamaged("tar"), tarfile.open(self.upload.path, "r:") as tar:
                 files = ((each.name if each.isfile() else "", each) for each in tar)
                 return self._extract("tar", files, tar.extractfile)
-        if start.startswith(b"PK\x03\x04"):
+        if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             with _undamaged("zip or xlsx"), zipfile.ZipFile(self.upload.path) as archive:
                 if {"[Content_Types].xml", "mimetype"}.isdisjoint(names := archive.namelist()):
                     return self._extract("zip", ((name, name) for name in names), archive.open)

@@ -1,11 +1,6 @@
-"""The lists of records in JSON or JSON Lines, each as a table, wherever they stand.
-
-A member of a list is a row, unless it only holds edges, as a document holds the triples found in it.
-"""
+"""The lists of records in JSON or JSON Lines, each as a table, wherever they stand."""
 
 import json
-from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -13,19 +8,17 @@ import polars as pl
 from kgserve.errors import InvalidInput, TooLarge
 from kgserve.files import headers
 from kgserve.files.json_scanner import Scanner
+from kgserve.files.json_shapes import Keys, is_nested, keyed_rows, wraps_edges
 from kgserve.files.source import Source
 from kgserve.files.table import ITEM, LIST, Table, check_width, in_batches, skip_hint
 from kgserve.files.values import NUMBER
 from kgserve.limits import enforce
-
-Keys = tuple[str, ...]
 
 _MAX_LISTS = 1000
 _MAX_LONG_DEPTH = 8
 _PENDING_ROWS = 5000
 # A longer list of numbers is a vector, which is no attribute.
 _MOST_NUMBERS = 16
-_LIST_NAMES = {*headers.EDGE_TABLES, *headers.NODE_TABLES}
 
 
 def read_json(source: Source) -> dict[str, Table]:
@@ -127,7 +120,7 @@ class RecordLists:
         for path, rows in self._lists.items():
             rows.flush()
             names = list(rows.positions) if rows.kind is dict else self._columns.get(path[:-1])
-            table = tables[".".join(path)] = Table(self.format, iter(rows.batches))
+            table = tables["/".join(path)] = Table(self.format, iter(rows.batches))
             table.names = names and [name.encode(errors="replace").decode() for name in names]
             table.unit = "Line" if self.line else "Record"
             table.undirected = any(path[: len(each)] == each for each in self._undirected)
@@ -136,7 +129,7 @@ class RecordLists:
 
     def add(self, member: Any, path: Keys) -> None:
         """Take a member of a list."""
-        if type(member) is dict and self._wraps_edges(member):
+        if type(member) is dict and wraps_edges(member, self._chosen):
             self._search_members(member, path, in_list=True)
         else:
             self.add_row(member, path)
@@ -149,7 +142,7 @@ class RecordLists:
         rows.count += 1
         if type(record) is not rows.kind:
             if not self.source.hints.skip_incomplete:
-                place = f"Line {self.line}" if self.line else f"Record {rows.count} {'.'.join(path)}".strip()
+                place = f"Line {self.line}" if self.line else f"Record {rows.count} {'/'.join(path)}".strip()
                 raise InvalidInput(f"{place} must be a JSON {'object' if rows.kind is dict else 'array'}.")
             self.broken += 1
             return
@@ -161,12 +154,12 @@ class RecordLists:
 
     def search(self, value: Any, path: Keys) -> None:
         """Take a value that is no member of a list."""
-        if type(value) is list:
+        if type(value) is list and value:
             # Plain values alone are a row only if they are the whole file.
-            for member in value if any(map(_is_nested, value)) else [value] * (not path):
+            for member in value if any(map(is_nested, value)) else [value] * (not path):
                 self.add(member, path)
         elif type(value) is dict and value:
-            if (rows := _keyed_rows(value, path)) is None:
+            if (rows := keyed_rows(value, path)) is None:
                 self._search_members(value, path, in_list=False)
             for row in rows or ():
                 self.add_row(row, path)
@@ -174,81 +167,10 @@ class RecordLists:
     def _search_members(self, members: dict[str, Any], path: Keys, *, in_list: bool) -> None:
         if members.get("directed") is False and path not in self._undirected:
             self._undirected.append(path)
-        if type(names := members.get("columns")) is list and not any(map(_is_nested, names)):
+        if type(names := members.get("columns")) is list and not any(map(is_nested, names)):
             self._columns[path] = [_text(name) for name in names]
         for key, value in members.items():
             (self.add if in_list and type(value) is dict else self.search)(value, (*path, key[:200]))
-
-    def _wraps_edges(self, record: dict[str, Any]) -> bool:
-        if not any(map(_is_nested, record.values())) or _has_ends(keys := tuple(record)):
-            return False
-        words = _plain_keys(keys)
-        is_row = (words - _LIST_NAMES) & self._chosen or not words.isdisjoint(headers.SURE_RELATION)
-        # The parts of a node, such as its start and end dates, are not edges.
-        return not is_row and _holds_edges(record, deep=words.isdisjoint(headers.NAME))
-
-
-def _keyed_rows(value: dict[str, Any], path: Keys) -> Iterable[Any] | None:
-    """The rows of an object that is itself a table: one record, a list for each column, or members keyed by id."""
-    members, kinds = list(value.values()), set(map(type, value.values()))
-    words = set(map(headers.plain, value)) if len(value) < 100 else set()
-    named = len(words & headers.KNOWN) >= min(2, len(value)) and words.isdisjoint(headers.EDGE_TABLES)
-    if named and (kinds == {list} or (kinds == {dict} and all(map(str.isdecimal, members[0])))):
-        columns = [list(each.values()) if type(each) is dict else each for each in members]
-        if len(set(map(len, columns))) == 1 and not any(map(_is_nested, columns[0])):
-            return (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))
-    if (
-        named
-        and not path
-        and not _holds_edges(value, deep=False)
-        and (_has_ends(tuple(value)) or str in kinds)
-    ):
-        return None if any(map(_is_records, members)) and not _has_ends(tuple(value)) else [value]
-    if kinds == {dict}:
-        flat = any(not all(map(_is_nested, each.values())) for each in members)
-        wraps = any(_holds_edges(each, deep=False) or "columns" in each for each in members)
-        return ({"_id": key} | each for key, each in value.items()) if flat and not wraps else None
-    if kinds == {list} and words.isdisjoint(_LIST_NAMES):
-        pairs = [(key, item) for key, items in value.items() for item in items]
-        if all(type(item) is str for _, item in pairs) and (not path or len(value) > 1):
-            adjacent = any(item in value for _, item in pairs)
-            names = ("source", "target") if adjacent else ("key", "value")
-            return (dict(zip(names, pair, strict=True)) for pair in pairs)
-        adjacent = all(type(item) is list and len(item) == 2 for _, item in pairs)
-        if adjacent and (path or any(str(item[1]) in value for _, item in pairs)):
-            return ([key, *item] for key, item in pairs)
-    if kinds.isdisjoint({dict, list}) and (not path or path[-1] in headers.NODE_TABLES):
-        return ({"key": key, "value": each} for key, each in value.items())
-    return None
-
-
-def _holds_edges(record: dict[str, Any], *, deep: bool) -> bool:
-    for key, value in record.items():
-        if type(value) is list:
-            named = key.lower() in headers.EDGE_TABLES and all(map(_is_nested, value[:1]))
-            if named or (value and type(value[0]) is dict and _has_ends(tuple(value[0]))):
-                return True
-        elif deep and type(value) is dict and (_has_ends(tuple(value)) or _holds_edges(value, deep=True)):
-            return True
-    return False
-
-
-@lru_cache(256)
-def _plain_keys(keys: Keys) -> frozenset[str]:
-    return frozenset(map(headers.plain, keys))
-
-
-@lru_cache(256)
-def _has_ends(keys: Keys) -> bool:
-    return bool(headers.find_ends(keys))
-
-
-def _is_nested(value: Any) -> bool:
-    return type(value) is dict or type(value) is list
-
-
-def _is_records(value: Any) -> bool:
-    return type(value) is dict or (type(value) is list and any(map(_is_nested, value[:1])))
 
 
 def _by_key(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
@@ -261,7 +183,7 @@ def _by_key(records: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 def _text(value: Any) -> str:
     if type(value) is list:
-        items = [_text(each) for each in value if not _is_nested(each)]
+        items = [_text(each) for each in value if not is_nested(each)]
         if len(value) == len(items) < 2:
             return "".join(items)
         vector = len(items) > _MOST_NUMBERS and all(map(NUMBER.fullmatch, items))

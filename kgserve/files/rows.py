@@ -7,6 +7,7 @@ import polars as pl
 
 from kgserve.files import headers
 from kgserve.files.columns import EDGE_KINDS, Columns
+from kgserve.files.first_row import QUERY_COLUMN
 from kgserve.files.layout import Layout
 from kgserve.files.roles import statements, with_roles
 from kgserve.files.table import LIST, cell, check_lengths, explain_gap, lacks_name
@@ -40,13 +41,13 @@ class EdgeRows:
         if literals:
             self.said.append(with_roles(pl.concat(literals)))
         frame = _with_distinct_ids(frame)
-        for column in set(frame.columns) - {*COLUMNS, "undirected"}:
+        for column in frame.drop(*COLUMNS, "undirected").columns:
             part, _, role = column.partition(" ")
             pairs = frame.select(name=part, value=column).unique(maintain_order=True)
             if role != "space":
                 kind = "relation" if part == "relation" else "entity"
                 self.said.append(statements(pairs, pl.lit(role), kind=kind, split=role in ("type", "alias")))
-        return frame.select(*COLUMNS, "undirected").rechunk() if frame.width > 4 else frame
+        return frame.select(*COLUMNS, "undirected")
 
     @property
     def _names(self) -> list[str]:
@@ -82,7 +83,8 @@ class EdgeRows:
             frame = frame.filter(~is_node)
         if self.columns.relation is None:
             self._check_no_relation(batch)
-            frame = frame.with_columns(relation=pl.lit(DEFAULT_RELATION))
+        if self.columns.relation is None or not table.needs_relation:
+            frame = frame.with_columns(pl.col("relation").fill_null(DEFAULT_RELATION))
         if "literal" in parts:
             values = frame.filter("literal").rename({"head": "name", "tail": "value"})
             check_lengths(values.select("line", "name", "relation"), table.unit, self.limits)
@@ -119,6 +121,9 @@ class EdgeRows:
             literal = tail.str.contains(rf"{_LITERAL}|^[-+\d.eE]+$|^(true|false)$").fill_null(False)
             language = tail.str.extract(_LITERAL, 2)
             return parts | {"tail": text.fill_null(parts["tail"]), "literal": literal, "language": language}
+        # A Cypher query's results are exported with quotes around each text, inside those of CSV.
+        if any(map(QUERY_COLUMN.fullmatch, names)) and heads.str.contains('^".*"$').all():
+            parts = {part: name.str.replace('^"(.+)"$', "$1") for part, name in parts.items()}
         kind = beside["tail"].get("type")
         if kind is not None and layout.values(kind) and TERM_KINDS.issuperset(layout.values(kind)):
             for end in _ENDS:
@@ -143,14 +148,9 @@ class EdgeRows:
 
     def _check_no_relation(self, batch: pl.DataFrame) -> None:
         """The first rows had no relation, but later ones might."""
-        layout = self.layout
-        for i in set(headers.find_all(self._names, headers.RELATION + headers.MAYBE_RELATION)) - set(
-            self.columns
-        ):
-            named = (
-                ~cell(batch, i).str.to_lowercase().is_in(EDGE_KINDS)
-                & cell(batch, self.columns.head).is_not_null()
-            )
+        layout, is_edge = self.layout, cell(batch, self.columns.head).is_not_null()
+        for i in headers.find_all(self._names, headers.RELATION + headers.MAYBE_RELATION):
+            named = is_edge & ~cell(batch, i).str.to_lowercase().is_in(EDGE_KINDS) & (i not in self.columns)
             for line in batch.filter(named)["line"].head(1):
                 raise layout.unsure(
                     f"{layout.table.unit} {line} has a relation, but the first rows have none."
@@ -163,11 +163,10 @@ def _with_distinct_ids(frame: pl.DataFrame) -> pl.DataFrame:
     if role is None:
         return frame
     nodes = pl.concat(frame.select(name=end, type=f"{end} {role}") for end in _ENDS).unique().drop_nulls()
-    # A worded name with two types is one thing, and so is a node whose types come as a list.
-    numbered = (
-        nodes["name"].str.contains(_SERIAL_NUMBER).all() and not nodes["type"].str.starts_with(LIST).any()
-    )
-    if not numbered or nodes["name"].is_unique().all():
+    # A worded name with two types is one thing, as is a node with a list of types, and perhaps a code like Q42.
+    twice = nodes.filter(pl.col("name").is_duplicated(), ~pl.col("type").str.starts_with(LIST))["name"]
+    restart = twice.str.contains(r"^\d+$").any() or 2 * len(twice) > len(nodes)
+    if not restart or 2 * nodes["name"].str.contains(_SERIAL_NUMBER).sum() <= len(nodes):
         return frame
     named = (
         pl.concat_str(f"{end} {role}", end, separator=":", ignore_nulls=True).alias(end) for end in _ENDS

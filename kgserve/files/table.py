@@ -35,6 +35,7 @@ class Table:
     unit: what `line` counts.
     sure_width: cells past this many may come from a separator inside a name.
     filename: that of the file that holds it. undirected: whether the file says so of all its edges.
+    needs_relation: whether an edge without a relation is broken, where others have one.
     skipped: lines that hold no data, by kind. set_aside: rows of data that are not used, by reason.
     """
 
@@ -45,6 +46,7 @@ class Table:
     sure_width: int = MAX_COLUMNS
     filename: str = ""
     undirected: bool = False
+    needs_relation: bool = True
     is_rdf: bool = False
     skip_incomplete: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
@@ -141,6 +143,8 @@ def to_batch(lines: list[int], rows: list[Sequence[str]]) -> pl.DataFrame:
 
 def check_lengths(frame: pl.DataFrame, unit: str, limits: FileLimits) -> None:
     """Refuse the first line that has too long a text."""
+    # Bytes are far quicker to count than characters.
+    frame = frame.filter(pl.any_horizontal(pl.col(pl.String).str.len_bytes() > limits.max_name_length))
     marks = frame.select("line", longest=pl.max_horizontal(pl.col(pl.String).str.len_chars()))
     for line, length in marks.filter(pl.col("longest") > limits.max_name_length).head(1).iter_rows():
         enforce(limits, "max_name_length", length, f"characters in a name ({unit.lower()} {line})")

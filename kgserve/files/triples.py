@@ -13,7 +13,8 @@ from kgserve.files import headers
 from kgserve.files.choosing import choose_table, has_ends, holds_nodes
 from kgserve.files.columns import Choice, check_order, find_columns
 from kgserve.files.formats import open_tables
-from kgserve.files.nodes import LabelChoice, NodeTable
+from kgserve.files.node_columns import LabelChoice
+from kgserve.files.nodes import NodeTable
 from kgserve.files.owl import without_scaffolding
 from kgserve.files.roles import for_graph, summarise
 from kgserve.files.rows import EdgeRows
@@ -168,7 +169,7 @@ def _read_nodes(rows: EdgeRows, others: dict[str, Table], graph: Graph) -> dict[
     columns: dict[str, str | None] = {}
     for nodes, sure in found:
         id = nodes.find_id()
-        if (id is not None and (sure or nodes.is_called_id(id))) or (
+        if (id is not None and (sure or id in nodes.called(headers.NAME))) or (
             id is None and sure and nodes.counts_rows()
         ):
             labels, read = nodes.read(id, LabelChoice())

@@ -7,9 +7,15 @@ from typing import Literal
 from kgserve.files.table import LIST
 
 NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?")
-DATE = re.compile(r"-?(\d{4}[-/.][\d#]{1,2}([-/.][\d#]{1,2})?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4})([T ][\d:].*)?")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = re.compile(
+    r"(?i)(-?\d{4}[-/.年][\d#]{1,2}([-/.月][\d#]{1,2})?[月日]?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
+    rf"|(\d{{1,2}}[ -])?{_MONTH}[ -](\d{{1,2}},? )?\d{{2,4}})([T ][\d:].*)?|\d{{1,2}}:\d\d(:\d\d)?"
+)
 # How SPARQL results and the RDF reader say what a term is.
 TERM_KINDS = {"uri", "bnode", "literal", "typed-literal"}
+# With fewer rows, how often values repeat is no evidence.
+ENOUGH_ROWS = 20
 # A name seldom has more words than this, and a sentence seldom has fewer.
 _NAME_WORDS = 5
 

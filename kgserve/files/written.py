@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from kgserve.files.source import Source
 from kgserve.files.table import COMMENT, Table, in_batches
@@ -12,19 +13,27 @@ _SAMPLE_LINES = 50
 _LONGEST = 20_000
 _MARK = re.compile(r"(?m)^[ \t]*([-*•]|\d+[.)])[ \t]+")
 _FENCED = re.compile(r"(?ms)^```[\w-]*[ \t\r]*$(.*?)(?:^```|\Z)")
+# What may stand around a fact: "1.", "Triple 1:" or a probability before it, and a remark after it.
+_AROUND = re.compile(
+    r"^(?:[-*•]\s|(?:[^\W\d]++ )?\d++[.):]|[\d.]++::)\s*+|(?<=[)\]>}.])\s++(?:[-#%]|//).*|\*\*|`"
+)
 # An optional predicate, then brackets around text in which quotes and one level of brackets pair up.
 _FACT = re.compile(
-    r"""(\w*+|'[^']*+')(?:\(((?:"[^"]*+"|[^()]|\([^()]*+\))*+)\)|\[([^\[\]()][^\[\]]*+)\]|<([^<>]*+)>)[.,;]? *+"""
+    r"""(\w*+|'[^']*+')(?:\(((?:"[^"]*+"|[^()]|\([^()]*+\))*+)\)"""
+    r"|\[([^\[\]()][^\[\]]*+)\]|<([^<>]*+)>|\{([^{}:]*+)\})[.,;]? *+"
 )
-_SEPARATORS = ",;|"
+_FULL_WIDTH = str.maketrans("（），", "(),")  # noqa: RUF001
+_SEPARATORS = ",;|\t"
 
 
 def is_wrapped(start: str) -> bool:
     """Whether the text has a code fence near its top, or its lines are the items of a list."""
     lines = _sample(start)
     marks = [match[1] for line in lines if (match := _MARK.match(line))]
-    # Names may all start with "1. " too.
-    listed = 2 * len(marks) > len(lines) and (len(set(marks)) > 1 or marks[0] in "-*•") and len(marks) > 1
+    # Names may start with "1. " too, but then they come again, as heads or as tails.
+    counting = all(one != two or one in "-*•" for one, two in pairwise(marks))
+    in_names = any(re.search(r"[\t,;|] ?\d+[.)] ", line) for line in lines)
+    listed = 2 * len(marks) > max(len(lines), 2) and counting and not in_names
     return listed or any(re.fullmatch(r"```[\w-]*", line) for line in lines[:10])
 
 
@@ -32,7 +41,14 @@ def unwrap(text: str) -> str:
     """The text inside its fences, or without its list marks, on the same lines."""
     if len(parts := _FENCED.split(text)) > 1:
         text = "".join(part if i % 2 else "\n" * part.count("\n") for i, part in enumerate(parts))
-    return _MARK.sub("", text) if is_wrapped(text[:_LONGEST]) else text
+    if not is_wrapped(text[:_LONGEST]):
+        return text
+    # A sentence beside the items introduces them or closes the list.
+    lines = (
+        _MARK.sub("", line) if _MARK.match(line) else "" if line.rstrip().endswith(tuple(":.!?")) else line
+        for line in text.split("\n")
+    )
+    return "\n".join(lines).replace("**", "")
 
 
 def is_bracketed(start: str) -> bool:
@@ -57,12 +73,14 @@ def _sample(start: str) -> list[str]:
 def _rows(source: Source, table: Table) -> Iterator[tuple[int, list[str]]]:
     lines = (line.strip() for block in source.blocks() for line in re.split(r"\r\n?|\n", block)[:-1])
     for number, line in enumerate(lines, 1):
-        if not line or line.startswith((*COMMENT, ":-")):
+        if not line or line.startswith(COMMENT):
             table.skipped["comment" if line else "blank"] += 1
+        elif ":-" in line:
+            table.set_aside["rule"] += 1
         elif rows := _facts(line):
             table.set_aside["no_edge"] += sum(len(row) == 1 for row in rows)
             yield from ((number, row) for row in rows if len(row) > 1)
-        elif line.endswith(":") or not re.search(r"[(<\[].*[,;|]|[,;|].*[,;|]", line[:_LONGEST]):
+        elif line.endswith(":") or sum(map(line.count, f"([<{_SEPARATORS}")) < 2:
             table.skipped["title"] += 1
         else:
             yield number, [line]
@@ -70,12 +88,12 @@ def _rows(source: Source, table: Table) -> Iterator[tuple[int, list[str]]]:
 
 def _facts(line: str) -> list[list[str]] | None:
     """The cells of each fact on a line, or None if anything else stands there."""
-    line = _MARK.sub("", line).strip("`*")
+    line = _AROUND.sub("", line.translate(_FULL_WIDTH) if line.endswith("）") else line)  # noqa: RUF001
     if line.startswith(("[(", "[[")) or line.endswith((")]", "]]")):  # A printed list of tuples.
         line = re.sub(r"^\[(?=[(\[])|(?<=[)\]])\]$", "", line)
     rows, position = [], 0
     while position < len(line):
-        match = None if "\t" in line else _FACT.match(line, position, position + _LONGEST)
+        match = _FACT.match(line, position, position + _LONGEST)
         if not match:
             return None
         predicate, inside, position = (

@@ -107,3 +107,9 @@ def test_triples_are_filtered_by_entity_and_relation(api, upload):
     assert api.get(f"{address}?entity=2&relation=0&format=csv").text == "head,relation,tail\n2,0,3\n"
     assert api.get(f"{address}?entity=3&relation=1&format=nt").text == ""
     assert api.get(f"{address}?relation=2").status_code == 404
+
+
+def test_negated_rows_are_no_labels(api, upload):
+    path = upload(NUMBERED)
+    summary = api.put(path, content="head,relation,tail,negated\na,r,b,\na,r,c,true").json()
+    assert (summary["report"]["labels"], stored(api, path)) == (None, set())

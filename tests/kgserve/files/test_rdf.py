@@ -5,7 +5,7 @@ import pytest
 from pyoxigraph import RdfFormat, parse, serialize
 
 from kgserve.errors import InvalidInput, TooLarge
-from kgserve.files import read_graph
+from kgserve.files import read_graph, read_labelled
 
 TURTLE = '@prefix : <http://e/> . :a :r :b, _:x ; :name "A" . :a :r :b .'
 LINKS = {("http://e/a", "http://e/r", "http://e/b"), ("http://e/a", "http://e/r", "_:x")}
@@ -76,3 +76,16 @@ def test_nothing_is_fetched(triples):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_owl_restrictions_become_edges_and_other_scaffolding_is_counted(save):
+    text = """@prefix : <e:> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+    @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+    :pots a owl:Ontology ; owl:imports :clay .
+    :Jug a owl:Class ; rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :has ; owl:someValuesFrom :Handle ],
+        [ owl:onProperty :holds ; owl:allValuesFrom :Drink ], [ owl:unionOf ( :Pot :Vase ) ] .
+    [] a owl:Axiom ; owl:annotatedSource :Jug ; rdfs:comment "Checked" .
+    :Jug :madeBy _:potter . _:potter a owl:NamedIndividual ."""
+    graph, report, labels = read_labelled(save(text))
+    assert graph.to_frame().rows() == [("e:Jug", "e:has", "e:Handle"), ("e:Jug", "e:madeBy", "_:potter")]
+    assert (report.rows, report.set_aside, labels) == (21, {"owl": 18, "literal": 1}, None)
