@@ -7,8 +7,9 @@ import numpy as np
 from kgserve.arrays import Ints
 from kgserve.errors import NotFound, Problem
 from kgserve.graph import Graph
+from kgserve.labels import LabelledGraph
 from kgserve.links import Row, describe_triples
-from model.retrieval.multihop import RolePath, answer_query
+from model.retrieval.multihop import Answer, RolePath, answer_query
 from service.answers import Answerer
 from service.limits import LIMITS
 from service.schemas.common import check_size
@@ -53,23 +54,25 @@ def _answer(answerer: Answerer, paths: list[RolePath], options: QueryRequest, al
     answers = answer_query(
         answerer.predictor, paths, k=options.k, revisit_start=options.revisit_start, allowed=allowed
     )
+    return {"answers": describe_answers(answerer.graph, answers)}
+
+
+def describe_answers(graph: LabelledGraph, answers: Sequence[Answer]) -> list[Row]:
     triples = [step.triple for answer in answers for way in answer.ways for step in way]
-    steps = iter(describe_triples(answerer.graph, np.array(triples, np.int32).reshape(-1, 3)))
-    entities, indexes = answerer.graph.entities, np.array([answer.entity for answer in answers], np.int32)
-    return {
-        "answers": [
-            {
-                "entity": name,
-                "label": label,
-                "probability": answer.probability,
-                "proven": answer.proven,
-                "paths": [
-                    [next(steps) | {"known": step.known, "probability": step.probability} for step in way]
-                    for way in answer.ways
-                ],
-            }
-            for answer, name, label in zip(
-                answers, entities.names.take(indexes), entities.take(indexes), strict=True
-            )
-        ]
-    }
+    steps = iter(describe_triples(graph, np.array(triples, np.int32).reshape(-1, 3)))
+    entities, indexes = graph.entities, np.array([answer.entity for answer in answers], np.int32)
+    return [
+        {
+            "entity": name,
+            "label": label,
+            "probability": answer.probability,
+            "proven": answer.proven,
+            "paths": [
+                [next(steps) | {"known": step.known, "probability": step.probability} for step in way]
+                for way in answer.ways
+            ],
+        }
+        for answer, name, label in zip(
+            answers, entities.names.take(indexes), entities.take(indexes), strict=True
+        )
+    ]

@@ -74,7 +74,7 @@ class QuestionCalls(Calls):
         options |= {"type": type, "candidates": listed(candidates)}
         path, choice = route("/kg/{}/predict", id), {"snapshot": snapshot, "space": space}
         replies = self._ask(path, choice, options, "queries", pieces_of(list(map(_question, queries)), size))
-        return _joined(replies, lambda result: _item(result, "predictions", Link))
+        return joined(replies, lambda result: _item(result, "predictions", Link))
 
     def score(
         self,
@@ -89,7 +89,7 @@ class QuestionCalls(Calls):
         """Check claims, in order. One with an unknown name gets a `Problem` in its place."""
         pieces = pieces_of(triples_of(triples), self._connection.limits["max_scored_triples"])
         options, choice = {"explain": explain, "method": method}, {"snapshot": snapshot, "space": space}
-        return _joined(
+        return joined(
             self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces),
             _link,
         )
@@ -132,10 +132,10 @@ class QuestionCalls(Calls):
         options = {"k": k, "revisit_start": revisit_start, "type": type}
         path, choice = route("/kg/{}/query", id), {"snapshot": snapshot, "space": space}
         replies = self._ask(path, choice, options, "queries", pieces)
-        return _joined(replies, lambda result: _item(result, "answers", QueryAnswer))
+        return joined(replies, lambda result: _item(result, "answers", QueryAnswer))
 
 
-def _joined(replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T]) -> Answers[T]:
+def joined(replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T]) -> Answers[T]:
     results: list[T] = []
     for reply, _ in replies:
         results += map(read, reply["results"])

@@ -18,6 +18,7 @@ TABLE = Path(__file__).with_name("word_vectors.safetensors")
 TABLE_NAME = "paraphrase-minilm-words-1"
 # In a text, the word of this rank counts half as much as the rarest.
 _HALF_WEIGHT_RANK = 500
+_RELATED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,22 @@ class WordVectors:
 
     def of_words(self, words: Sequence[str]) -> Floats:
         return self.vectors[self.ranks(words)]
+
+    def with_doers(self, words: Sequence[str]) -> Floats:
+        """`[len(words), 2, width]`: each word, and the noun for whoever does it: "writer" for "written"."""
+        rows = self.ranks(words)
+        doers = rows.copy()
+        for at, word in enumerate(words):
+            forms = (
+                word[:cut] + ending
+                for cut in range(max(len(word) - 3, 3), len(word) + 1)
+                for ending in ("er", "or")
+            )
+            found = [self.by_word[form] for form in forms if form in self.by_word]
+            doers[at] = next(
+                (row for row in found if self.vectors[row] @ self.vectors[rows[at]] > _RELATED), rows[at]
+            )
+        return self.vectors.take(np.column_stack([rows, doers]), axis=0)
 
     def of_texts(self, texts: pl.Series) -> Floats:
         """`[len(texts), width]`: a weighted mean of the words, of length 1, or 0 if none is in the table."""

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-import orjson
 from fastapi import Query, Response
 
 from kgserve.packing import pack
+from service.open_graphs import open_graph
 from service.queries import query_each, query_one
 from service.routing import Call, download, json_reply, provenance_headers, router
 from service.schemas.common import Id, SnapshotChoice
@@ -19,15 +19,17 @@ routes = router("answers", only_asks=True)
 async def subgraphs(
     call: Call, id: Id, request: SubgraphRequest, choice: Annotated[SubgraphFormat, Query()]
 ) -> Response:
-    """For each item, its question and answer entities and those that bridge them. A bad one gets an error."""
-    view = await call.view(id, choice)
+    """For each item, its entities and those that bridge them, or lie around them. A bad one gets an error."""
+    view = await open_graph(call, id, choice, needs_snapshot=request.vectors)
 
     def answer() -> Response:
-        batch, about = retrieve(view.answerer, request), view.provenance
+        vectors = view.answerer.vectors.entities if view.answerer and request.vectors else None
+        batch, about = retrieve(view.retriever, request, vectors), view.provenance
         if choice.format == "json":
             return json_reply(about | batch.as_json())
-        content = batch.as_npz(about) if choice.format == "npz" else pack(about | batch.fields, batch.arrays)
-        return download([content], f"{id}-subgraphs", choice.format, provenance_headers(about))
+        given = {name: value for name, value in about.items() if value is not None}
+        content = batch.as_npz(given) if choice.format == "npz" else pack(about | batch.fields, batch.arrays)
+        return download([content], f"{id}-subgraphs", choice.format, provenance_headers(given))
 
     return await call.gateway.run_bulk(call.tenant, answer)
 
@@ -38,11 +40,7 @@ async def query(
 ) -> Response:
     """The entities at the end of all the paths: proven ones first, and then predicted ones."""
     view = await call.view(id, choice)
-
-    def answer() -> Response:
-        if request.paths:
-            return json_reply(view.provenance | query_one(view.answerer, request.paths, request))
-        results = [orjson.Fragment(orjson.dumps(each)) for each in query_each(view.answerer, request)]
-        return json_reply(view.provenance | {"results": results})
-
-    return await call.gateway.run_bulk(call.tenant, answer)
+    if not request.paths:
+        return await call.answer_each(view.provenance, query_each(view.answerer, request))
+    answers = await call.gateway.run_bulk(call.tenant, query_one, view.answerer, request.paths, request)
+    return json_reply(view.provenance | answers)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from kgserve.errors import Problem
 from kgserve.replies.answers import QueryAnswer
+from kgserve.replies.asking import GraphProvenance
 from model.retrieval.bridges import MAX_HOPS
 from service.limits import LIMITS
 from service.schemas.common import NameList, Provenance, SnapshotChoice, Strict
@@ -23,11 +24,16 @@ class SubgraphItem(Strict):
 
 class SubgraphRequest(Strict):
     items: list[SubgraphItem] = Field(max_length=LIMITS.max_queries)
-    hops: int = Field(default=2, ge=0, le=MAX_HOPS, description="The longest path between two topics.")
+    hops: int = Field(
+        default=2,
+        ge=0,
+        le=MAX_HOPS,
+        description="The longest path between two topics, or from one if there is no answer.",
+    )
     max_nodes: int = Field(
         default=200, ge=1, le=LIMITS.max_subgraph_nodes, description="Topics are kept even beyond this."
     )
-    vectors: bool = True
+    vectors: bool = Field(default=True, description="Without them, the graph need not be embedded.")
 
 
 class SubgraphFormat(SnapshotChoice):
@@ -46,7 +52,7 @@ class SubgraphResult(BaseModel):
     error: Problem | None = None
 
 
-class Subgraphs(Provenance):
+class Subgraphs(GraphProvenance):
     relations: list[str]
     results: list[SubgraphResult]
 

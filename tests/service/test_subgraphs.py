@@ -80,3 +80,13 @@ def test_limits_are_named(api, embedded):
         response = ask(api, embedded, **options)
         assert response.status_code == (413 if "items" in options else 422)
         assert limit in response.json()["error"]["message"]
+
+
+def test_without_an_answer_it_expands_and_without_vectors_it_needs_no_embedding(api, upload, family_facts):
+    path, items = upload(), [{"question_text": "Who is the parent of ann5?"}]
+    assert ask(api, path, items).status_code == 409
+    neighbours = {name for fact in family_facts if "ann5" in fact for name in fact[::2]}
+    assert set(ask(api, path, items, vectors=False, hops=1).json()["results"][0]["entities"]) == neighbours
+    wider = np.load(io.BytesIO(ask(api, path, items, "npz", vectors=False, max_nodes=7).content))
+    assert wider["node_type"].tolist() == [0, 2, 2, 2, 2, 2, 2]
+    assert "snapshot" not in wider
