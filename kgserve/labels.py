@@ -157,29 +157,6 @@ class Labels:
         named = np.unique(self.names.index_all(names))
         return named if typed is None else np.intersect1d(typed, named)
 
-    def search(self, text: str, *, type: str | None = None) -> Ints:
-        """Indexes whose name or label holds `text` in any letter case: equals, prefixes, the rest."""
-        indexes = np.arange(len(self.names)) if type is None else self.of_type(type)
-        if not text:
-            return indexes
-        texts = pl.DataFrame({"name": self.names.series, "label": self.labels}).cast(pl.String)[indexes]
-        text, each = text.lower(), pl.col(pl.String)
-        found = (
-            texts.lazy()
-            .select(each.str.to_lowercase(), index=indexes)
-            .filter(pl.any_horizontal(each.str.contains(text, literal=True)))
-            .with_columns(local=local_name(pl.col("name")))
-            .sort(
-                *(
-                    pl.any_horizontal(test.fill_null(False))
-                    for test in (each == text, each.str.starts_with(text))
-                ),
-                descending=True,
-                maintain_order=True,
-            )
-        )
-        return found.collect()["index"].to_numpy()
-
     def types_of(self, indexes: Ints) -> list[list[str]]:
         types: list[list[str]] = [[] for _ in indexes]
         for name, members in self.members.items():

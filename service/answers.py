@@ -19,7 +19,7 @@ from kgserve.pacing import checkpoint
 from kgserve.spelling import option
 from model.predictor.answering import Predictor
 from model.results import Links
-from model.text.lexicon import Lexicon
+from model.retrieval.retriever import Retriever
 from model.vectors.layout import MapLayout
 from model.vectors.served import ServedVectors
 from model.vectors.text_search import TextSearch
@@ -64,13 +64,13 @@ class Answerer:
 
     @property
     def nbytes(self) -> int:
-        built = [vars(self)[name] for name in ("lexicon", "text_search") if name in vars(self)]
-        parts: list[Any] = [self.predictor, self.vectors, self.graph.entities, self.graph.relations, *built]
+        built = [vars(self)[name] for name in ("text_search",) if name in vars(self)]
+        parts: list[Any] = [self.predictor, self.vectors, self.retriever, *built]
         return sum(part.nbytes for part in parts)
 
     @cached_property
-    def lexicon(self) -> Lexicon:
-        return Lexicon.of(self.graph.entities, self.predictor.index.adjacency.degrees())
+    def retriever(self) -> Retriever:
+        return Retriever(self.graph)
 
     @cached_property
     def text_search(self) -> TextSearch:

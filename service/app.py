@@ -11,6 +11,7 @@ from service.errors import ERROR_RESPONSES, handle_errors
 from service.gateway import Gateway
 from service.middleware import Admission, Envelope
 from service.routes import (
+    asking,
     batches,
     browsing,
     console,
@@ -36,6 +37,7 @@ ROUTERS = [
         predictions,
         similar,
         vectors,
+        asking,
         retrieval,
         batches,
         browsing,

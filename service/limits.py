@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kgserve.examples import MAX_EXAMPLES, MAX_QUESTION_LENGTH
 from kgserve.options import MAX_SURVEY_LINKS
 from model.retrieval.bridges import MAX_HOPS
 
@@ -28,6 +29,9 @@ class FixedLimits:
     max_batch_graphs: int = 4096
     max_batch_triples: int = 250_000
     max_tenant_batches: int = 16
+    max_facts: int = 2000
+    max_question_length: int = MAX_QUESTION_LENGTH
+    max_examples: int = MAX_EXAMPLES
     max_hops: int = MAX_HOPS
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import os
 from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from prometheus_client import Gauge
 
@@ -15,6 +16,8 @@ from kgserve.store.graphs import find_snapshot, provenance
 from kgserve.store.records import GraphRecord, SnapshotRecord
 from service.answers import Answerer
 from service.catalog import Catalog
+
+_T = TypeVar("_T")
 
 # An open snapshot holds a descriptor for each mapped file, and connections need theirs.
 _DESCRIPTORS_EACH = 16
@@ -40,7 +43,7 @@ class _Open:
     tenant: Tenant
     graph_id: str
     labels: object
-    answerer: asyncio.Future[Answerer]
+    answerer: asyncio.Future[Any]
 
     @property
     def nbytes(self) -> int:
@@ -74,21 +77,24 @@ class SnapshotCache:
                 f"Fetch them again, or ask an older snapshot: GET /kg/{id}/snapshots."
             )
         key, labels = snapshot.folder.key, record.labels and record.labels.key
+        if snapshot_id is None and (key not in self._open or self._open[key].labels != labels):
+            # The snapshots that this one replaces will hardly be asked again.
+            self.close(
+                tenant, id, keep=frozenset(each.folder.key for each in record.snapshots if each.pinned)
+            )
+        answerer = await self.hold(tenant, id, key, labels, lambda: _open(tenant, record, snapshot))
+        return OpenSnapshot(record, snapshot, answerer)
+
+    async def hold(self, tenant: Tenant, id: str, key: str, labels: object, open: Callable[[], _T]) -> _T:
+        """What `open` makes of the graph's folder `key`, kept while `labels` stay the same. It has `nbytes`."""
         entry = self._open.get(key)
         if entry is None or entry.labels != labels:
-            if snapshot_id is None:
-                # The snapshots that this one replaces will hardly be asked again.
-                self.close(
-                    tenant, id, keep=frozenset(each.folder.key for each in record.snapshots if each.pinned)
-                )
-            opening = asyncio.get_running_loop().run_in_executor(None, _open, tenant, record, snapshot)
+            opening = asyncio.get_running_loop().run_in_executor(None, open)
             entry = self._open[key] = _Open(tenant, id, labels, opening)
             opening.add_done_callback(lambda _: self._opened(key, opening))
         self._open.move_to_end(key)
-        future = entry.answerer
-        return OpenSnapshot(
-            record, snapshot, future.result() if future.done() else await asyncio.shield(future)
-        )
+        future: asyncio.Future[_T] = entry.answerer
+        return future.result() if future.done() else await asyncio.shield(future)
 
     def close(self, tenant: Tenant, id: str, *, keep: frozenset[str] = frozenset()) -> None:
         """Unmap a graph's snapshots: a deleted file takes up space for as long as it is mapped."""
@@ -107,7 +113,7 @@ class SnapshotCache:
                     keep = frozenset()
                 self.close(tenant, id, keep=keep)
 
-    def _opened(self, key: str, opening: asyncio.Future[Answerer]) -> None:
+    def _opened(self, key: str, opening: asyncio.Future[Any]) -> None:
         if opening.exception() and key in self._open and self._open[key].answerer is opening:
             del self._open[key]
         self._evict()

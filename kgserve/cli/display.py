@@ -87,6 +87,31 @@ class Display:
         )
         self._show({"similar": found}, _table(["", *titles], rows) if found else "Nothing is like it.")
 
+    def asked(self, result: Result, *, context: bool) -> None:
+        if context:
+            return self._show(result, Text(result["context"], no_wrap=True, overflow="ignore"))
+        texts = {(fact["head"], fact["relation"], fact["tail"]): fact["text"] for fact in result["facts"]}
+        rows = []
+        for answer in result["answers"]:
+            steps = {
+                tuple(step[part] for part in _PARTS): step["known"] for way in answer["paths"] for step in way
+            }
+            lines = (
+                texts.get(key, ", ".join(key)) + " (predicted)" * (not known) for key, known in steps.items()
+            )
+            rows.append([answer["label"] or answer["entity"], answer["probability"], "\n".join(lines)])
+        topics = [topic["label"] or topic["entity"] for topic in result["topics"]]
+        table = (Text(), _table(["answer", "probability", "because"], rows)) if rows else ()
+        return self._show(result, _fields({"topics": topics or None, "note": result["note"]}), *table)
+
+    def taught(self, result: Result) -> None:
+        fields = {"output": result["output"], "used": "{used:,} of {examples:,} examples".format_map(result)}
+        if result["held_back"]:
+            measured = "{hits_at_1:.3f} on {held_back:,} held back, from {hits_at_1_untaught:.3f} untaught"
+            fields["Hits@1"] = measured.format_map(result)
+        fields |= {f"example {each['position'] + 1}": each["reason"] for each in result["unused"][:5]}
+        self._show(result, _fields(fields))
+
     def evaluation(self, result: Result) -> None:
         measured = [("(all)", result), *result["per_relation"].items()]
         rows = ([name, each["questions"], *(each[key] for key in _METRICS)] for name, each in measured)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kgserve.cli import options as o
+from kgserve.cli.asking_options import AskArguments, ExamplesFile, LabelsFile
 from kgserve.cli.command import as_command
 
 if TYPE_CHECKING:
@@ -128,6 +129,31 @@ def similar(
         from kgserve.cli.local_similar import similar
 
         display.neighbours(similar(file, asking, embedding, reading, display.progress))
+
+
+@command
+def ask(file: o.GraphFile, asking: AskArguments, reading: o.Reading, json: o.Json = False) -> None:
+    """Answer a question in words. From a folder that `embed` wrote, missing links are predicted too."""
+    with _local_job(json) as display:
+        from kgserve.cli import local_asking
+
+        display.asked(local_asking.ask(file, asking, reading, display.progress), context=asking.context)
+
+
+@command
+def teach(
+    file: o.GraphFile,
+    examples: ExamplesFile,
+    output: o.WeightsOutput,
+    reading: o.Reading,
+    labels: LabelsFile = None,
+    json: o.Json = False,
+) -> None:
+    """Learn the wording of questions from their answers, for `ask --lessons`."""
+    with _local_job(json) as display:
+        from kgserve.cli import local_asking
+
+        display.taught(local_asking.teach(file, examples, output, labels, reading, display.progress))
 
 
 @command

@@ -33,12 +33,13 @@ class JobCalls(Calls):
     train = _waiting(Starter.train)
     complete = _waiting(Starter.complete)
     anomalies = _waiting(Starter.anomalies)
+    teach = _waiting(Starter.teach)
     evaluate = _waiting(Starter.evaluate)
     transfer = _waiting(Starter.transfer)
 
     @property
     def start(self) -> Starter:
-        """The same six calls without the wait, as in `client.start.embed(id).result()`."""
+        """The same calls without the wait, as in `client.start.embed(id).result()`."""
         return Starter(self._connection, self.wait)
 
     def wait(self, job: str, timeout: float | None = None) -> Job:

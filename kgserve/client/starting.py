@@ -9,6 +9,7 @@ from kgserve.client.results import Evaluated, Survey, Transfer
 from kgserve.client.tables import Table, listed
 from kgserve.client.transfer import Alignment, transfer_body
 from kgserve.client.waiting import Started
+from kgserve.replies.asking import Taught
 from kgserve.replies.jobs import Job
 from kgserve.replies.models import Decoder, Embedding, Method, Model, Preset
 
@@ -86,6 +87,18 @@ class Starter:
             {"snapshot": snapshot, "space": space},
         )
         return self._start(route("/kg/{}/anomalies", id), self._survey, choice, content=body)
+
+    def teach(
+        self, id: str, examples: Iterable[Mapping[str, Any] | tuple[str, Iterable[str]]]
+    ) -> Started[Taught]:
+        """Learn the wording for `ask`. An example is `{"question": …, "answers": […]}`, or the same as a pair."""
+        rows = [
+            each if isinstance(each, Mapping) else {"question": each[0], "answers": listed(each[1])}
+            for each in examples
+        ]
+        return self._start(
+            route("/kg/{}/teach", id), Taught.model_validate, content=encode({"examples": rows})
+        )
 
     def evaluate(
         self,

@@ -15,6 +15,7 @@ class GraphSummary(BaseModel):
     symmetric: list[str]
     report: dict[str, Any] = Field(description="What was made of the last upload or change.")
     labelled: bool
+    taught: bool = False
     snapshot: str | None = Field(description="The snapshot that answers, once the graph is embedded.")
     stale: bool
     created: datetime

@@ -109,11 +109,12 @@ class GraphRecord(Resource):
     report: dict[str, Any]
     updated: datetime = Field(default_factory=now)
     labels: Folder | None = None
+    lessons: Folder | None = None
     snapshots: tuple[SnapshotRecord, ...] = ()
     embeds: int = 0
 
     def folder_keys(self) -> set[str]:
-        folders = [self.folder, self.labels, *(snapshot.folder for snapshot in self.snapshots)]
+        folders = [self.folder, self.labels, self.lessons, *(snapshot.folder for snapshot in self.snapshots)]
         return {folder.key for folder in folders if folder}
 
 

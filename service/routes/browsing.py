@@ -44,7 +44,7 @@ async def find_relations(call: Call, id: Id, query: Annotated[RelationsQuery, Qu
     labels = view.answerer.graph.relations
 
     def search() -> Relations:
-        found = labels.search(query.q)
+        found = view.answerer.retriever.search(query.q, relations=True)
         return Relations(**view.provenance, relations=_relations(labels, found[query.rows]), total=len(found))
 
     return await call.gateway.run_quick(search)

@@ -1,14 +1,13 @@
 """Labels and types, and finding entities by them."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 
-from kgserve.errors import Conflict
 from kgserve.files import read_labels, write_labels
 from kgserve.labels import Labels, for_export
 from kgserve.replies.graphs import DescribedEntity
+from service.open_graphs import open_graph
 from service.routing import Call, IfMatch, download, router
 from service.schemas.common import Id, SnapshotChoice
 from service.schemas.graphs import Entities, EntitiesQuery, LabelCounts, LabelOptions, LabelsQuery
@@ -51,17 +50,11 @@ async def get_labels(call: Call, id: Id, query: Annotated[LabelsQuery, Query()])
 @routes.get("/kg/{id}/entities")
 async def find_entities(call: Call, id: Id, query: Annotated[EntitiesQuery, Query()]) -> Entities:
     """Entities whose name or label matches, the closest first."""
-    graphs, view = call.tenant.graphs, None
-    with suppress(Conflict):
-        view = await call.view(id, SnapshotChoice())
+    view = await open_graph(call, id, SnapshotChoice(), present=True)
+    labels, record = view.retriever.graph.entities, view.record
 
     def search() -> Entities:
-        if view and not view.provenance["stale"]:
-            record, labels = view.record, view.answerer.graph.entities
-        else:
-            record = graphs.get(id)
-            labels = Labels.align(graphs.load(record.folder).entities, graphs.load_labels(record.labels))
-        found = labels.search(query.q, type=query.type)
+        found = view.retriever.search(query.q, type=query.type)
         page = found[query.rows]
         rows = zip(labels.names.take(page), labels.describe(page), strict=True)
         entities = [DescribedEntity(entity=name, **known) for name, known in rows]

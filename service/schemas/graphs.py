@@ -70,6 +70,7 @@ class GraphSummary(graphs.GraphSummary):
         latest = graph.snapshots[-1] if graph.snapshots else None
         state = {
             "labelled": graph.labels is not None,
+            "taught": graph.lessons is not None,
             "snapshot": latest and latest.id,
             "stale": latest is not None and latest.version != graph.version,
         }

@@ -7,6 +7,7 @@ from worker.kinds.context import Context
 from worker.kinds.embed import embed
 from worker.kinds.evaluate import evaluate
 from worker.kinds.survey import anomalies, complete
+from worker.kinds.teach import teach
 from worker.kinds.train import train
 from worker.kinds.transfer import transfer
 
@@ -15,6 +16,7 @@ KINDS: dict[str, Callable[[Context], dict[str, Any]]] = {
     "complete": complete,
     "embed": embed,
     "evaluate": evaluate,
+    "teach": teach,
     "train": train,
     "transfer": transfer,
 }
