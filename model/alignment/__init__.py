@@ -1,0 +1,1 @@
+"""Entity alignment: which entities of two graphs are one."""
