@@ -1,29 +1,28 @@
 """Multi-source transfer: F1 against the complete target as in the MSGT-GNN paper, and tail ranking."""
 
 import os
-import resource
-import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import islice, permutations
-from pathlib import Path
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
 from benchmarks.common import embedded, header, parse_arguments, row
 from kgserve.graph import COLUMNS, Graph
+from kgserve.transfer_options import TransferOptions
+from model.alignment.given import GivenPairs
+from model.alignment.trials import dbp5l_facts, dbp5l_pairs
 from model.bundled import GENERAL, bundled_models
 from model.morse.weights import Weights
-from model.transfer.alignment import TARGET, GivenPairs, align
+from model.transfer.alignment import TARGET, align
 from model.transfer.completion import final_scores, transfer
 from model.transfer.deciding import decide
 from model.transfer.msgt_scores import Msgt
-from model.transfer.options import TransferOptions
 from model.transfer.scoring import Selection
 
-SEEDS = range(int(os.environ.get("SEEDS", 3)))
-MATURITY, MATURITIES = 0.4, (0.2, 0.4, 0.6, 0.8)
+SEEDS = range(int(os.environ.get("SEEDS", 1)))
+MATURITY, MATURITIES = 0.4, (0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
 LANGUAGES = ("el", "en", "es", "fr", "ja")
 HEADLINE = {"ja": ("en", "fr", "es"), "es": ("en", "fr", "ja")}
 TOPICS = ("Data_Mining", "Database_Systems", "Machine_Learning", "Information_Retrieval")
@@ -52,8 +51,8 @@ class Setting:
         rows = np.random.default_rng(seed).permutation(len(facts))[: round(maturity * len(facts))]
         return self.with_target(Graph.from_frame(facts[rows], symmetric=self.truth.symmetric))
 
-    def align(self, graphs):
-        return align(graphs, self.alignments, by_name=not self.alignments)
+    def align(self, graphs, **options):
+        return align(graphs, self.alignments, TransferOptions(**options))
 
     def f1(self, *frames):
         estimate = (
@@ -63,28 +62,15 @@ class Setting:
         return 2 * len(estimate.join(truth, on=COLUMNS)) / (len(estimate) + len(truth))
 
 
-def names(corpus, file):
-    return pl.Series((corpus.folder / "dbp5l" / file).read_text().rstrip("\n").split("\n"))
-
-
 def language(corpus, code, parts=("train", "val", "test")):
-    numbers = corpus.read(*(f"dbp5l/kg/{code}-{part}.tsv" for part in parts)).cast(pl.Int64)
-    entities = names(corpus, f"entity/{code}.tsv")
-    tables = {"head": entities, "relation": names(corpus, "relations.txt"), "tail": entities}
-    return Graph.from_frame(pl.DataFrame({name: tables[name].gather(numbers[name]) for name in COLUMNS}))
+    return Graph.from_frame(dbp5l_facts(corpus, code, parts))
 
 
-def dbp5l(corpus, target, sources):
+def dbp5l(corpus, target, sources, *, aligned=True):
     alignments = []
-    for codes in permutations((target, *sources), 2):
-        path = corpus.folder / f"dbp5l/seed_alignlinks/{'-'.join(codes)}.tsv"
-        if path.exists():
-            numbers = np.loadtxt(path).astype(int)
-            head, tail = (
-                names(corpus, f"entity/{code}.tsv").gather(numbers[:, i]) for i, code in enumerate(codes)
-            )
-            pairs = Graph.from_frame(pl.DataFrame({"head": head, "relation": "sameAs", "tail": tail}))
-            alignments.append(GivenPairs(path.stem, pairs, *codes))
+    for codes in combinations((target, *sources), 2) if aligned else ():
+        pairs = dbp5l_pairs(corpus, *codes).select(head="left", relation=pl.lit("same_as"), tail="right")
+        alignments.append(GivenPairs("-".join(codes), Graph.from_frame(pairs), *codes))
     return Setting(f"→ {target}", {code: language(corpus, code) for code in (target, *sources)}, alignments)
 
 
@@ -113,62 +99,61 @@ def baselines(setting, world):
     }
 
 
-def measure(setting, maturity, seed):
-    """Each method and its F1, as it is asked for. They share one selector, and take the steps of `transfer`."""
-    world = setting.align(setting.young(maturity, seed))
-    yield from baselines(setting, world).items()
-    selection, options = Selection(world, seed), TransferOptions(maturity=maturity, seed=seed)
-    alone = options.model_copy(update={"method": "msgt"})
-
-    def trained(**variant):
-        weights = Weights.load(bundled_models()[GENERAL])
-        return Msgt(selection.candidates, selection.trial.view, weights, seed=seed, **variant)
-
-    def f1(msgt, options):
-        added = decide(selection, final_scores(selection, msgt, options), options).links.triples
-        return setting.f1(world.graphs[TARGET].to_frame(), world.to_frame(added))
-
-    msgt = trained()
-    yield "Default", f1(msgt, options)
-    yield "MSGT-GNN alone", f1(msgt, alone)
-    yield "Default, maturity not given", f1(msgt, TransferOptions(seed=seed))
-    yield "Default without MSGT-GNN", f1(None, options)
-    yield "Intra-graph only", f1(trained(cross_graph=False), alone)
-    yield "Union-graph GNN", f1(trained(cross_graph=False, union=True), alone)
+def f1_of(setting, selection, options, msgt=None):
+    """It takes the steps of `transfer`, so that methods can share a selector."""
+    world, decision = (
+        selection.candidates.world,
+        decide(selection, final_scores(selection, msgt, options), options),
+    )
+    f1 = setting.f1(world.graphs[TARGET].to_frame(), world.to_frame(decision.links.triples))
+    return f1, decision.estimate
 
 
-def over_seeds(setting, maturity, methods=None):
-    """For the first `methods`, or all."""
-    results = defaultdict(list)
-    for seed in SEEDS:
-        for method, f1 in islice(measure(setting, maturity, seed), methods):
-            results[method].append(f1)
-    return results
+def measure(setting, seed):
+    """Each method and its F1."""
+    graphs, options = setting.young(MATURITY, seed), TransferOptions(maturity=MATURITY, seed=seed)
+    world = setting.align(graphs, seed=seed)
+    yield from baselines(setting, setting.align(graphs, align=False)).items()
+    selection = Selection(world, seed)
+    yield "Default", f1_of(setting, selection, options)[0]
+    yield "Default, maturity not given", f1_of(setting, selection, TransferOptions(seed=seed))[0]
+    weights, alone = Weights.load(bundled_models()[GENERAL]), options.model_copy(update={"method": "msgt"})
+    msgt = Msgt(selection.candidates, selection.trial.view, weights, seed=seed)
+    yield "Default with MSGT-GNN", f1_of(setting, selection, options, msgt)[0]
+    yield "MSGT-GNN alone", f1_of(setting, selection, alone, msgt)[0]
+    for name, union in (("Intra-graph only", False), ("Union-graph GNN", True)):
+        msgt = Msgt(
+            selection.candidates, selection.trial.view, weights, seed=seed, cross_graph=False, union=union
+        )
+        yield name, f1_of(setting, selection, alone, msgt)[0]
 
 
 def headline(corpus):
     for setting in [*headline_settings(corpus), aminer(corpus)]:
         header(f"{setting.name}, maturity {MATURITY}", "Mean F1", *(f"Seed {seed}" for seed in SEEDS))
-        for method, f1s in over_seeds(setting, MATURITY).items():
+        results = defaultdict(list)
+        for seed in SEEDS:
+            for method, f1 in measure(setting, seed):
+                results[method].append(f1)
+        for method, f1s in results.items():
             row(method, np.mean(f1s), *f1s)
 
 
 def maturity(corpus):
-    """Also draws transfer-maturity.svg in the working directory."""
-    from matplotlib.figure import Figure
-
-    settings, figure = [aminer(corpus), *headline_settings(corpus)], Figure((11, 3.6), layout="constrained")
-    for setting, axes in zip(settings, figure.subplots(1, len(settings), sharey=True), strict=True):
-        results = [over_seeds(setting, each, methods=6) for each in MATURITIES]
-        header(setting.name, *(f"{each}" for each in MATURITIES))
-        for method in results[0]:
-            means = [np.mean(each[method]) for each in results]
-            row(method, *means)
-            axes.plot(MATURITIES, means, marker="o", label=method)
-        axes.set(title=setting.name, xlabel="Maturity", xticks=MATURITIES)
-    figure.axes[0].set_ylabel("F1")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(Path("transfer-maturity.svg"), metadata={"Date": None})
+    """From the files alone: no alignment is given."""
+    whole = Graph.from_frame(corpus.read("codex/codex-s/train.tsv"))
+    copy = Setting("CoDEx-S from itself", {"young": whole, "whole": whole}, [])
+    for setting in (dbp5l(corpus, "es", ("en", "fr"), aligned=False), aminer(corpus), copy):
+        header(
+            setting.name, "No transfer", "Maturity given", "Not given", "Estimate", "Its range", "Expected F1"
+        )
+        for share in MATURITIES:
+            selection = Selection(setting.align(setting.young(share, 0)))
+            (given, _), (f1, found) = (
+                f1_of(setting, selection, TransferOptions(maturity=each)) for each in (share, None)
+            )
+            ends = "{:.2f} to {:.2f}".format(*found.maturity_range)
+            row(share, 2 * share / (1 + share), given, f1, found.maturity, ends, found.f1)
 
 
 def useless(corpus):
@@ -193,25 +178,6 @@ def useless(corpus):
             )
             weights = ", ".join(f"{source.id} {source.weight:.3f}" for source in noisy.summary.sources)
             row(setting.name, seed, *(setting.f1(each.graph.to_frame()) for each in (plain, noisy)), weights)
-
-
-def job(corpus):
-    """Run this part alone, as the peak memory is that of the process."""
-    header("Target", "Added", "F1", "Expected F1", "Transfer, s", "Embedding, s", "CPU, s", "Peak so far, GB")
-    for setting in headline_settings(corpus):
-        graphs, start, cpu = setting.young(MATURITY, 0), time.perf_counter(), time.process_time()
-        done = transfer(graphs, setting.alignments, options=TransferOptions(maturity=MATURITY))
-        seconds = time.perf_counter() - start
-        with embedded(done.graph) as output:
-            f1s = setting.f1(done.graph.to_frame()), done.summary.estimate.f1
-            times = (round(each) for each in (seconds, output.seconds, time.process_time() - cpu))
-            row(
-                setting.name,
-                done.summary.added,
-                *f1s,
-                *times,
-                resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
-            )
 
 
 def ranking(corpus):
@@ -279,7 +245,7 @@ def reciprocal_ranks(scored, test, stated, setting):
     ]
 
 
-PARTS = {part.__name__: part for part in (job, headline, maturity, useless, ranking)}
+PARTS = {part.__name__: part for part in (headline, maturity, useless, ranking)}
 
 if __name__ == "__main__":
     corpus, parts = parse_arguments(__doc__, *PARTS)

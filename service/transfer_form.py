@@ -1,4 +1,4 @@
-"""A transfer whose graphs come as multipart files."""
+"""An alignment or a transfer whose graphs come as multipart files."""
 
 import hashlib
 import re
@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
+import polars as pl
 from starlette.datastructures import FormData, UploadFile
 
 from kgserve.errors import InvalidInput
-from kgserve.files import naming_file, read_attributes, read_graph
+from kgserve.files import naming_file, read_attributes, read_labelled
 from kgserve.graph import Graph
 from kgserve.limits import FileLimits
+from service.schemas.transfer import FILE_FIELDS, GRAPH_FIELDS
 from service.uploads import Upload
 
-_FILES = ("target", "sources", "alignments", "features")
-_SCOPES = ("head_in", "tail_in")
-_REPEATABLE = ("sources", "alignments", "symmetric", *_SCOPES)
+SCOPES = ("head_in", "tail_in")
+_REPEATABLE = ("sources", "graphs", "alignments", "symmetric", *SCOPES)
 
 
 @dataclass(frozen=True)
@@ -30,19 +31,23 @@ class TransferForm:
     symmetric: list[str]
     digest: bytes
 
-    def read(self, limits: FileLimits) -> dict[str, tuple[Graph, dict[str, Any]]]:
-        """Each file's graph, and the report of reading it."""
-        graphs: dict[str, tuple[Graph, dict[str, Any]]] = {}
+    def read(self, limits: FileLimits) -> dict[str, tuple[Graph, dict[str, Any], pl.DataFrame | None]]:
+        """Each file's graph, the report of reading it, and its label table."""
+        graphs: dict[str, tuple[Graph, dict[str, Any], pl.DataFrame | None]] = {}
         for id, (field, upload) in self.uploads.items():
             with naming_file(f"{field} file {(upload.filename or '')[:80]!r}"):
                 if field == "features":
-                    graphs[id] = read_attributes(upload.path, filename=upload.filename, limits=limits), {}
+                    graphs[id] = (
+                        read_attributes(upload.path, filename=upload.filename, limits=limits),
+                        {},
+                        None,
+                    )
                 else:
                     symmetric = self.symmetric if field == "target" else ()
-                    graph, report = read_graph(
+                    graph, report, labels = read_labelled(
                         upload.path, filename=upload.filename, symmetric=symmetric, limits=limits
                     )
-                    graphs[id] = graph, report.model_dump(mode="json")
+                    graphs[id] = graph, report.model_dump(mode="json"), labels
         return graphs
 
 
@@ -53,9 +58,9 @@ def save_form(form: FormData, folder: Path) -> TransferForm:
     digest = hashlib.sha256()
     for field, value in form.multi_items():
         if isinstance(value, UploadFile):
-            if field not in _FILES:
+            if field not in FILE_FIELDS:
                 raise InvalidInput(
-                    f"The multipart field {field[:80]!r} takes no file; {', '.join(_FILES)} do."
+                    f"The multipart field {field[:80]!r} takes no file; graphs, alignments and features do."
                 )
             id = f"{_stem(value.filename) or field}-{secrets.token_hex(4)}"
             upload = Upload(folder / id, value.filename)
@@ -73,7 +78,7 @@ def save_form(form: FormData, folder: Path) -> TransferForm:
     fields: dict[str, Any] = {
         field: each if field in _REPEATABLE else each[0] for field, each in values.items()
     }
-    if any(scope in fields for scope in _SCOPES):
+    if any(scope in fields for scope in SCOPES):
         fields["alignments"] = _scoped(fields, uploads)
     symmetric = fields.pop("symmetric", [])
     if symmetric and fields.get("target") not in uploads:
@@ -90,13 +95,15 @@ def _scoped(fields: dict[str, Any], uploads: dict[str, tuple[str, Upload]]) -> l
 
     def id_of(name: str) -> str:
         ids = [
-            id for id, (field, upload) in uploads.items() if upload.filename == name and field in _FILES[:2]
+            id for id, (field, upload) in uploads.items() if upload.filename == name and field in GRAPH_FIELDS
         ]
-        if len(ids) > 1 or not (ids or name in (fields.get("target"), *fields.get("sources", []))):
-            raise InvalidInput(f"head_in and tail_in must name one target or source file, not {name[:80]!r}.")
+        if len(ids) > 1 or not (
+            ids or name in (fields.get("target"), *fields.get("sources", []), *fields.get("graphs", []))
+        ):
+            raise InvalidInput(f"head_in and tail_in must name one of the graphs' files, not {name[:80]!r}.")
         return ids[0] if ids else name
 
-    columns = fields.get("alignments", []), *(fields.pop(scope, []) for scope in _SCOPES)
+    columns = fields.get("alignments", []), *(fields.pop(scope, []) for scope in SCOPES)
     if len(set(map(len, columns))) > 1:
         raise InvalidInput("Give head_in and tail_in once for each alignment, or not at all.")
     return [

@@ -1,7 +1,7 @@
-"""The request for a transfer, whose inputs may be stored graphs or files."""
+"""The request for an alignment or a transfer, whose inputs may be stored graphs or files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from kgserve.ids import ID
 
 @dataclass(frozen=True)
 class Alignment:
-    """An alignment whose heads are names in `head_in`, and tails in `tail_in`: each the target or a source."""
+    """An alignment whose heads are names in `head_in`, and tails in `tail_in`: each one of the job's graphs."""
 
     graph: Table
     head_in: Table
@@ -23,21 +23,24 @@ class Alignment:
 
 
 @contextmanager
-def transfer_body(
-    target: Table,
-    sources: Sequence[Table],
+def graphs_body(
+    graphs: Mapping[str, Any],
     alignments: Sequence[Table | Alignment],
-    features: Table | None,
-    symmetric: list[str] | None,
     options: Fields,
+    features: Table | None = None,
+    symmetric: list[str] | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """The arguments for httpx: JSON if every input is an id, and otherwise a form."""
-    sources, alignments = _several(sources), _several(alignments)
-    inputs = [("target", target), *(("sources", source) for source in sources)]
+    """The arguments for httpx: JSON if every input is an id, and otherwise a form.
+
+    `graphs` holds the fields for the graphs to align: `target` has one, and any other several.
+    """
+    lists = {field: [each] if field == "target" else _several(each) for field, each in graphs.items()}
+    inputs = [(field, table) for field, tables in lists.items() for table in tables]
+    aligned, alignments = len(inputs), _several(alignments)
     inputs += [("alignments", each.graph if isinstance(each, Alignment) else each) for each in alignments]
     inputs += [] if features is None else [("features", features)]
     if not symmetric and all(_is_id(table) for _, table in inputs):
-        ids = {"target": target, "sources": sources, "alignments": alignments, "features": features}
+        ids = lists | {"target": graphs.get("target"), "alignments": alignments, "features": features}
         yield {"content": encode({**ids, **options})}
         return
     with ExitStack() as files:
@@ -55,10 +58,10 @@ def transfer_body(
             names.append(name)
 
         def name_of(graph: Table) -> str:
-            for name, (_, table) in zip(names[: len(sources) + 1], inputs, strict=False):
+            for name, (_, table) in zip(names[:aligned], inputs, strict=False):
                 if table is graph or (_is_text(table) and _is_text(graph) and str(table) == str(graph)):
                     return name
-            raise InvalidInput("An alignment's head_in and tail_in must each be the target or a source.")
+            raise InvalidInput("An alignment's head_in and tail_in must each be one of the graphs.")
 
         for each in alignments:
             if isinstance(each, Alignment):
@@ -66,7 +69,7 @@ def transfer_body(
                     ("head_in", (None, name_of(each.head_in))),
                     ("tail_in", (None, name_of(each.tail_in))),
                 ]
-        yield {"data": {**options, "symmetric": symmetric}, "files": parts}
+        yield {"data": {**options, "symmetric": symmetric or []}, "files": parts}
 
 
 def _several(tables: Any) -> list[Any]:

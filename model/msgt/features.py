@@ -1,6 +1,4 @@
-"""Node features beyond MorsE's vectors: a user's attributes, and encoded text."""
-
-import os
+"""A user's attributes as node features."""
 
 import numpy as np
 import polars as pl
@@ -9,13 +7,9 @@ from scipy.sparse import coo_array
 from kgserve.arrays import Floats, Ints
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
-from kgserve.labels import local_name
-from kgserve.progress import Progress, silent
-from kgserve.spelling import option
 from model.graph.hashing import hash_names, random_signs
 
-TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_WIDTH, _TEXTS_AT_ONCE = 128, 128
+_WIDTH = 128
 _MISSING = r"(?i)^(#?n/?a|nan|null|none|[-?])$"
 
 
@@ -54,30 +48,3 @@ def _as_number(text: pl.Expr) -> pl.Expr:
     thousands = (~text.str.contains(",") | text.str.contains(r"^-?\d{1,3}(,\d{3})+(\.\d*)?$")).all()
     mark = pl.when(thousands.over("relation")).then(pl.lit("")).otherwise(pl.lit("."))
     return text.str.split(",").list.join(mark).cast(pl.Float64, strict=False)
-
-
-def readable(names: pl.Series) -> pl.Series:
-    """The last part of an IRI, with spaces for underscores."""
-    return pl.select(local_name(pl.lit(names))).to_series().str.replace_all("_", " ", literal=True)
-
-
-def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = silent) -> Floats:
-    """`[len(texts), width]`. `KGSERVE_TEXT_MODEL` may name another model on the hub, or a folder."""
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise InvalidInput(
-            f"The option {option('text')} needs the extra: pip install '.[text]' in the checkout."
-        ) from None
-    try:
-        encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)
-    except OSError as error:
-        raise InvalidInput(
-            "The text model could not be loaded. Let the worker reach huggingface.co, or set KGSERVE_TEXT_MODEL."
-        ) from error
-    parts = []
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        progress("encoding text", start / len(texts))
-        batch = texts.slice(start, _TEXTS_AT_ONCE).to_list()
-        parts.append(encoder.encode(batch, normalize_embeddings=True, show_progress_bar=False))
-    return np.concatenate(parts)

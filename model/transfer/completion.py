@@ -13,19 +13,23 @@ from kgserve.graph import Graph
 from kgserve.links import Row
 from kgserve.progress import Progress, portion, silent
 from kgserve.replies.transfer import SourceReport, TransferSummary
+from kgserve.transfer_options import TransferOptions, check_size
+from model.alignment.given import GivenPairs
 from model.bundled import GENERAL, bundled_models
 from model.learning.devices import threads_for
 from model.morse.weights import Weights
-from model.msgt.features import encode_attributes, encode_text, readable
-from model.transfer.alignment import TARGET, AlignedGraphs, GivenPairs, align
+from model.msgt.features import encode_attributes
+from model.text.encoder import encode_text
+from model.text.names import readable
+from model.transfer.alignment import TARGET, AlignedGraphs, align
 from model.transfer.deciding import decide
 from model.transfer.evidence import describe_additions, find_reasons, merge_labels
 from model.transfer.msgt_scores import Msgt, MsgtVectors
-from model.transfer.options import TransferOptions, check_size
 from model.transfer.scoring import Selection
 
 _NOTES = {
-    "shares_nothing": "No entity of it is aligned with one of the target's, so it was not used.",
+    "shares_nothing": "No entity of it is aligned with one of the target's, so it was not used. "
+    "Labels, or a few dozen known pairs, would give the alignment a start.",
     "no_signal": "It explains the target's facts no better than under a random alignment, so it was not used. "
     "The graphs may reuse names for different things, or share too little.",
 }
@@ -33,20 +37,18 @@ _NOTES = {
 
 @dataclass(frozen=True)
 class Completion:
-    """`graph` is the target with the `links` added. `vectors` are MSGT-GNN's, for the entities of `graph`."""
+    """`graph` is the target with the `links` added. `vectors` are MSGT-GNN's, for its entities and relations."""
 
     graph: Graph
     labels: pl.DataFrame | None
     links: list[Row]
     summary: TransferSummary
-    vectors: Floats
-    relation_vectors: Floats
+    vectors: tuple[Floats, Floats] | None
 
     def vectors_npz(self) -> Iterator[bytes]:
+        assert self.vectors, "MSGT-GNN was not asked for."
         entities, relations = self.graph.entities.series, self.graph.relations.series
-        return write_vectors(
-            entities, self.vectors, relations, self.relation_vectors, "npz", {"model": "msgt"}
-        )
+        return write_vectors(entities, self.vectors[0], relations, self.vectors[1], "npz", {"model": "msgt"})
 
 
 def transfer(
@@ -66,28 +68,26 @@ def transfer(
     """
     triples = sum(len(graph.triples) for graph in graphs.values())
     check_size(len(graphs) - 1, triples)
-    progress("aligning", 0)
-    weights = Weights.load(model or bundled_models()[GENERAL])
-    by_name = not alignments if options.align_by_name is None else options.align_by_name
-    world = align(graphs, alignments, by_name=by_name)
+    world = align(graphs, alignments, options, labels, portion(progress, 0, 0.3))
     merged = merge_labels(world, labels)
     extra = [] if features is None else [_attributes(world, features)]
     if options.text:
-        extra.append(_texts(world, merged, device, portion(progress, 0, 0.05)))
+        extra.append(_texts(world, merged, device, portion(progress, 0.3, 0.35)))
 
     with threads_for(triples):
-        selection = Selection(world, options.seed, portion(progress, 0.05, 0.45))
-        msgt = Msgt(
-            selection.candidates,
-            selection.trial.view,
-            weights,
-            extra=extra,
-            seed=options.seed,
-            device=device,
-            progress=portion(progress, 0.45, 0.75),
-        )
-        scores = final_scores(selection, msgt, options, portion(progress, 0.75, 0.95))
-        vectors = msgt.embed(selection.facts(selection.final))
+        selection, msgt = Selection(world, options.seed, portion(progress, 0.35, 0.7)), None
+        if options.vectors or options.method == "msgt" or extra:
+            msgt = Msgt(
+                selection.candidates,
+                selection.trial.view,
+                Weights.load(model or bundled_models()[GENERAL]),
+                extra=extra,
+                seed=options.seed,
+                device=device,
+                progress=portion(progress, 0.7, 0.85),
+            )
+        scores = final_scores(selection, msgt, options, portion(progress, 0.85, 0.95))
+        vectors = msgt.embed(selection.facts(selection.final)) if msgt else None
     decision = decide(selection, scores, options)
 
     progress("explaining", 0.95)
@@ -104,7 +104,8 @@ def transfer(
         estimate=decision.estimate,
     )
     links = describe_additions(world, decision, reasons, merged)
-    return Completion(output, merged, links, summary, _in_order(world, vectors, output), vectors.diagonals)
+    kept = (_in_order(world, vectors, output), vectors.diagonals) if vectors else None
+    return Completion(output, merged, links, summary, kept)
 
 
 def final_scores(
@@ -149,14 +150,18 @@ def _in_order(world: AlignedGraphs, vectors: MsgtVectors, output: Graph) -> Floa
 def _report_sources(world: AlignedGraphs, gains: Floats, reasons: pl.DataFrame) -> list[SourceReport]:
     reports = []
     for graph in range(TARGET + 1, len(gains)):
-        aligned = world.aligned(graph)
-        status = "used" if gains[graph] else "no_signal" if aligned else "shares_nothing"
+        aligned, states = world.aligned(graph), reasons.filter(graph=graph)["states"]
+        status = (
+            "used" if gains[graph] else "no_signal" if aligned or graph in world.reusing else "shares_nothing"
+        )
         report = {
             "id": world.ids[graph],
             "status": status,
             "weight": gains[graph] / (gains.sum() or 1),
             "aligned": aligned,
-            "added": (reasons["graph"] == graph).sum(),
+            "added": len(states),
+            "stated": states.sum(),
+            "implied": (~states).sum(),
             "note": _NOTES.get(status),
         }
         reports.append(SourceReport.model_validate(report))

@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.replies.transfer import Estimate
+from kgserve.transfer_options import TransferOptions
 from model.results import Links
 from model.transfer.alignment import TARGET, AlignedGraphs
-from model.transfer.maturity import DEFAULT_MATURITY, best_cut, expected_f1, probabilities
-from model.transfer.options import TransferOptions
+from model.transfer.maturity import UNKNOWN, best_cut, expected_f1, probabilities
 from model.transfer.scoring import Selection
 
 # Until the hold-out says otherwise, this share of a source's facts among the target's entities is taken to hold.
@@ -34,31 +34,44 @@ class Decision:
 def decide(selection: Selection, scores: Floats, options: TransferOptions) -> Decision:
     """`scores` are those of `selection.final`."""
     final, hold_out, world = selection.final, selection.hold_out, selection.candidates.world
-    estimated = hold_out.maturity()
-    maturity, stated = options.maturity or estimated or DEFAULT_MATURITY, int(final.view.kept.sum())
+    stated = int(final.view.kept.sum())
+    estimated = hold_out.maturity(stated)
+    maturity = options.maturity or estimated.likely
     if options.method == "best":
         scores = _checked_against_copying(selection, scores, stated, maturity)
     fact = _number_facts(final.triples, world.indexed[TARGET].two_way)
     scores = (np.bincount(fact, scores) / np.bincount(fact))[fact]
-    probability = probabilities(scores, maturity)
+    named = world.name_trust[final.triples[:, ::2]].prod(1)
+    probability = probabilities(scores, maturity) * named
     cut = (
         best_cut(probability, stated, maturity)
         if options.min_probability is None
         else options.min_probability
     )
     added = probability >= cut
+
+    def f1_at(maturity: float) -> float:
+        if not maturity:
+            return 0
+        true = probabilities(scores[added], maturity) @ named[added]
+        return float(expected_f1(stated, maturity, float(added.sum()), float(true)))
+
+    ends = (estimated.least, estimated.most)
+    f1s = [f1_at(each) for each in (maturity, *ends)]
     estimate = Estimate(
         maturity=maturity,
-        maturity_from="given" if options.maturity else "estimated" if estimated else "default",
+        maturity_from="given" if options.maturity else "default" if estimated is UNKNOWN else "estimated",
+        maturity_range=None if options.maturity else ends,
         min_probability=cut,
         precision=float(probability[added].mean()) if added.any() else None,
         f1_before=float(expected_f1(stated, maturity, 0, 0)),
-        f1=float(expected_f1(stated, maturity, float(added.sum()), float(probability[added].sum()))),
+        f1=f1s[0],
+        f1_range=None if options.maturity else (min(f1s), max(f1s)),
     )
     distinct = np.flatnonzero(added)[np.unique(fact[added], return_index=True)[1]]
     positions, triples = _with_mirrors(world, final.triples[distinct])
     at = distinct[positions]
-    order = np.argsort(-scores[at], kind="stable")
+    order = np.lexsort((-scores[at], -probability[at]))
     links = Links(triples, scores[at], probability[at], np.zeros(len(at), bool)).take(order)
     return Decision(links, final.rows[at[order]], estimate)
 

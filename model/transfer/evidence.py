@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from kgserve.arrays import Ints
 from kgserve.graph import COLUMNS, Graph
-from kgserve.labels import LabelledGraph
+from kgserve.labels import LabelledGraph, as_label_table
 from kgserve.links import Row, describe_links
 from model.results import Evidence
 from model.transfer.alignment import TARGET, AlignedGraphs
@@ -16,15 +17,15 @@ from model.transfer.deciding import Decision
 
 # A rule much weaker than a fact's best one is no reason for it.
 _LEAST_SHARE_OF_BEST = 0.25
+_LEAST_TRANSLATED = 2
 
 
 def find_reasons(candidates: Proposals, view: CandidateRows, decision: Decision) -> pl.DataFrame:
     """For each `link` and `graph`, the best rule that fired. `states` says that it is the fact in other words."""
-    short, support = pl.col("length") == 1, pl.col("support")
-    translates = short & (support == support.max().over("graph", "first_role", "length"))
     rules = candidates.rules.with_columns(
         length=candidates.length, support=view.support.astype(int), confidence=view.confidence
-    ).with_columns(states=(pl.col("graph") != TARGET) & (pl.col("same_name") | translates))
+    )
+    rules = rules.with_columns(states=_states(rules, np.bincount(candidates.triples[view.kept, 1])))
     return (
         pl.DataFrame({"candidate": decision.rows.astype(np.uint32)})
         .with_row_index("link")
@@ -40,6 +41,31 @@ def find_reasons(candidates: Proposals, view: CandidateRows, decision: Decision)
         .sort("link", "states", "confidence", "rule", descending=[False, True, True, False])
         .unique(["link", "graph"], keep="first", maintain_order=True)
     )
+
+
+def _states(rules: pl.DataFrame, facts: Ints) -> pl.Series:
+    """Whether each rule only translates: its source's relation is the target's, and does not just go with it.
+
+    That is so of namesakes. Two relations without a namesake must each be the other's closest counterpart.
+    facts: `[num_relations]` the number that the target states of each.
+    """
+    support, direct = pl.col("support"), (pl.col("graph") != TARGET) & (pl.col("length") == 1)
+    # Relations that are merely numbered alike explain far less than the best rules do.
+    best = (support * direct).max().over("graph", "relation") * pl.col("same_name")
+    alike = (support * pl.col("same_name")).sum().over("graph") >= _LEAST_SHARE_OF_BEST * pl.col(
+        "best"
+    ).sum().over("graph")
+    rules = rules.with_columns(
+        best=best, facts=facts[rules["relation"].to_numpy()], source=pl.col("first_role") // 2
+    )
+    rules = rules.with_columns(
+        namesake=pl.col("same_name") & alike, fit=direct * pl.col("confidence") * support / pl.col("facts")
+    )
+    unnamed, closest = pl.lit(True), direct & (support >= _LEAST_TRANSLATED)
+    for relation in ("source", "relation"):
+        unnamed &= ~pl.col("namesake").any().over("graph", relation)
+        closest &= pl.col("fit") == pl.col("fit").max().over("graph", relation)
+    return rules.select(pl.col("namesake") | (unnamed & closest)).to_series()
 
 
 def describe_additions(
@@ -83,6 +109,7 @@ def describe_additions(
     for row, origin in zip(rows, origins, strict=True):
         row["sources"] = [world.ids[graph] for graph, _ in origin if graph != TARGET]
         row["stated_by"] = [world.ids[graph] for graph, states in origin if states]
+        row["implied_by"] = [id for id in row["sources"] if id not in row["stated_by"]]
         for path, (graph, _) in zip(row["explanation"], origin, strict=True):
             path["graph"] = world.ids[graph]
     return rows
@@ -103,9 +130,10 @@ def merge_labels(world: AlignedGraphs, tables: Mapping[str, pl.DataFrame]) -> pl
     parts = []
     for position, (id, graph, members) in enumerate(zip(world.ids, world.graphs, world.members, strict=True)):
         if id in tables and position == TARGET:
-            parts.append(tables[id])
+            parts.append(as_label_table(tables[id]))
         elif id in tables:
-            found = graph.entities.find_all(tables[id]["name"])
+            table = as_label_table(tables[id]).filter(kind="entity")
+            found = graph.entities.find_all(table["name"])
             new = (found >= 0) & (members[found] >= len(world.members[TARGET]))
-            parts.append(tables[id].with_columns(name=world.names.gather(members[found])).filter(new))
+            parts.append(table.with_columns(name=world.names.gather(members[found])).filter(new))
     return pl.concat(parts).unique(maintain_order=True) if parts else None

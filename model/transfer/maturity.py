@@ -5,46 +5,81 @@ does not state is true with chance w (1 - m) / m. And it states even certain can
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from kgserve.arrays import Bools, Floats
+from kgserve.arrays import Bools, Floats, Ints
 from model.transfer.candidates import FOLDS
 
-DEFAULT_MATURITY = 0.5
-_MOST_PROBABILITY = 0.99
-# The surest candidates are taken to be true this often. Too high a maturity only adds fewer facts.
-_SUREST = 0.9
-_SUREST_SHARE, _LEAST_SUREST = 0.1, 20
+_MOST_PROBABILITY, _LEAST_MATURITY = 0.99, 1e-4
+# The surest candidates are judged in nested classes, each with this many times the stated facts of the last.
+_LEAST_CLASS, _FEWEST_STATED, _GROWTH, _ERRORS = 20, 8, 1.3, 3
+# Their reach is the share of the target that is proposed at nearly their rate. They are taken to be true
+# this often if they reach next to nothing, and this often from `_WIDE_REACH` on.
+_NEARLY, _WIDE_REACH, _TRUE_IF_NARROW, _TRUE_IF_WIDE = 0.8, 0.4, 0.42, 0.98
+# At the worst they are true only as often as they reach, or this often.
+_TRUE_AT_WORST = 0.3
 _PRIOR_CASES = 8
+
+
+class Maturity(NamedTuple):
+    likely: float
+    least: float
+    most: float
+
+
+UNKNOWN = Maturity(0.5, 0, 1)
 
 
 @dataclass(frozen=True)
 class HoldOut:
-    """A weighted sample of the open candidates of all folds, scored by models that never saw them."""
+    """A weighted sample of the open candidates of all folds, scored by models that never saw them.
+
+    copies: those that plain copying would add. inside: those whose two ends the fold keeps.
+    """
 
     scores: Floats
     hidden: Bools
     weight: Floats
     copies: Bools
+    inside: Bools
 
     def counts(self, chosen: Bools) -> tuple[float, float]:
         """How many such candidates the whole target states, and how many it does not."""
         weight, hidden = self.weight[chosen], self.hidden[chosen]
         return float(weight[hidden].sum()), float(weight[~hidden].sum() / FOLDS)
 
-    def maturity(self) -> float | None:
-        """None if the facts are too few to tell, or show no more than the default."""
-        if self.hidden.sum() < _LEAST_SUREST:
-            return None
-        order = np.argsort(-self.scores, kind="stable")
-        wanted = max(_LEAST_SUREST, _SUREST_SHARE * self.hidden.sum())
-        last = order[np.searchsorted(np.cumsum(self.hidden[order]), wanted)]
+    def maturity(self, num_facts: int) -> Maturity:
+        """The rate at which the target states the surest candidates, over the share of them that are true.
+
+        Whatever makes a candidate sure, such as sources that agree, the selector has put into its score.
+        """
+        if self.hidden.sum() < np.clip(num_facts / 2, _FEWEST_STATED, _LEAST_CLASS):
+            return UNKNOWN
+        # An entity that the target lacks is a worse guide: the sources and their names may give it away.
+        used = np.flatnonzero(self.inside | (self.hidden[self.inside].sum() < _LEAST_CLASS))
+        stated, cases = self._classes(used)
+        rate = stated / cases
+        error = np.sqrt((rate * (1 - rate) + 1 / cases) / cases)
+        # The largest class that is as good as any is known to be.
+        surest = np.flatnonzero(rate >= (rate - _ERRORS * error).max())[-1]
+        reach = stated[rate >= _NEARLY * rate[surest]].max() / stated[-1] * self.hidden.sum() / num_facts
+        likely = rate[surest] / np.interp(reach, (0, _WIDE_REACH), (_TRUE_IF_NARROW, _TRUE_IF_WIDE))
+        least = rate[surest] - _ERRORS * error[surest]
+        most = (rate[surest] + _ERRORS * error[surest]) / np.clip(reach, _TRUE_AT_WORST, _TRUE_IF_WIDE)
+        return Maturity(*np.clip([likely, least, max(most, likely)], _LEAST_MATURITY, 1).tolist())
+
+    def _classes(self, rows: Ints) -> tuple[Floats, Floats]:
+        """For ever more of the best of `rows`: how many the target states, and how many they are."""
+        order = rows[np.argsort(-self.scores[rows], kind="stable")]
+        hidden, weight, falling = self.hidden[order], self.weight[order], -self.scores[order]
+        stated, unstated = np.cumsum(weight * hidden), np.cumsum(weight * ~hidden) / FOLDS
+        first = min(_LEAST_CLASS, stated[-1] / 2)
+        sizes = np.geomspace(first, stated[-1], 2 + int(np.log(stated[-1] / first) / np.log(_GROWTH)))
         # Ties are all counted, or their order would favour the target's own entities.
-        stated, unstated = self.counts(self.scores >= self.scores[last])
-        rate = stated / (stated + unstated)
-        estimate = min((rate + np.sqrt(rate * (1 - rate) / (stated + unstated))) / _SUREST, 1)
-        return float(estimate) if estimate > DEFAULT_MATURITY else None
+        ends = np.searchsorted(falling, falling[np.searchsorted(stated, sizes)], "right") - 1
+        return stated[ends], stated[ends] + unstated[ends]
 
     def score(self, chosen: Bools, expected_rate: float) -> float:
         """The log-odds that such candidates are stated. Where they are few, it stays near `expected_rate`."""

@@ -40,18 +40,19 @@ class Selection:
     def __init__(self, world: AlignedGraphs, seed: int = 0, progress: Progress = silent) -> None:
         generator = np.random.default_rng(seed)
         self.candidates = candidates = find_candidates(world, generator, portion(progress, 0, 0.15))
-        groups, parts, copies = Groups(candidates), [], []
+        groups, parts, copies, inside = Groups(candidates), [], [], []
         for fold in range(FOLDS):
             progress("hiding facts", 0.15 + 0.15 * fold / FOLDS)
             signals = Signals(candidates, groups, view(candidates, fold))
             rows, weight = _sample(signals, generator)
             parts.append(_examples(signals, rows, weight))
             copies.append(signals.copies(rows))
+            inside.append(signals.newcomers(rows) == 0)
         examples = SelectorExamples.join(parts)
         selector = Selector(examples, world.indexed[TARGET].num_relations, seed)
         selector.fit(examples, portion(progress, 0.3, 0.95))
         self.hold_out = HoldOut(
-            selector.score(examples), examples.hidden, examples.weight, np.concatenate(copies)
+            selector.score(examples), examples.hidden, examples.weight, *map(np.concatenate, (copies, inside))
         )
 
         def scored(fold: int) -> Scored:

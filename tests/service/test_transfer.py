@@ -21,7 +21,7 @@ def job(api, run_job, request_body):
     api.put(
         f"/kg/{request_body['target']}/labels", content="name,label\nknows,is a friend of\n"
     ).raise_for_status()
-    return run_job("/transfer", **request_body)
+    return run_job("/transfer", **request_body, vectors=True)
 
 
 def triples(api, id):
@@ -41,7 +41,9 @@ def test_links_and_vectors_can_be_fetched(api, job, request_body):
     links = api.get(f"/jobs/{job['id']}/links").json()
     assert links["total"] == job["result"]["added"]
     assert links["links"][0]["stated_by"] == request_body["sources"]
-    assert f"-[{request_body['sources'][0]}:" in api.get(f"/jobs/{job['id']}/links?format=csv").text
+    sheet = api.get(f"/jobs/{job['id']}/links?format=csv").text
+    assert f"-[{request_body['sources'][0]}:" in sheet
+    assert ",stated_by,implied_by," in sheet
     arrays = np.load(io.BytesIO(api.get(f"/jobs/{job['id']}/vectors").content))
     assert len(arrays["vectors"]) == api.get(f"/kg/{job['result']['output']}").json()["entities"]
 

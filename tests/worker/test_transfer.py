@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from kgserve.graph import Graph
@@ -5,7 +7,7 @@ from kgserve.progress import silent
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.records import JobRecord, Outcome
-from service.schemas.transfer import TransferRequest
+from kgserve.transfer_options import TransferRequest
 from tests.support.transfer_sample import company, young
 from worker.compute import run_job
 from worker.kinds.context import Context
@@ -42,3 +44,22 @@ def test_a_graph_that_took_the_output_id_meanwhile_is_kept(context):
     theirs = context.tenant.graphs.put("out", Graph.from_triples([("a", "r", "b")]), {}, lambda _: None)
     assert run_job(context).error.code == "conflict"
     assert context.tenant.graphs.get("out") == theirs
+
+
+def test_an_unfinished_job_of_format_1_runs_and_keeps_its_vectors(context):
+    options = {
+        "target": "new",
+        "sources": ["old"],
+        "alignments": [],
+        "output": "out",
+        "method": "best",
+        "seed": 0,
+    }
+    options |= dict.fromkeys(["align_by_name", "maturity", "min_probability", "model", "features"]) | {
+        "text": False
+    }
+    assert (
+        run_job(replace(context, job=context.job.model_copy(update={"options": options}))).status
+        == "succeeded"
+    )
+    assert context.tenant.jobs.vectors("j")

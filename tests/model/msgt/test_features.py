@@ -1,12 +1,9 @@
-import sys
-
 import numpy as np
-import polars as pl
 import pytest
 
 from kgserve.errors import InvalidInput
 from kgserve.files.attributes import read_attributes
-from model.msgt.features import encode_attributes, encode_text, readable
+from model.msgt.features import encode_attributes
 
 
 def encoded(tmp_path, text):
@@ -36,19 +33,6 @@ def test_numbers_keep_their_geometry(tmp_path, header):
 def test_a_table_of_other_names_is_refused(tmp_path):
     with pytest.raises(InvalidInput, match="such as 'x'"):
         encoded(tmp_path, "x,cat\ny,dog\n")
-
-
-def test_text_without_the_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(InvalidInput, match=r"pip install .\.\[text\]"):
-        encode_text(pl.Series(["Paris"]))
-
-
-def test_translations_are_encoded_alike():
-    pytest.importorskip("sentence_transformers")
-    names = pl.Series(["http://dbpedia.org/resource/United_Kingdom", "イギリス", "violín"])
-    english, japanese, other = encode_text(readable(names))
-    assert english @ japanese > english @ other + 0.3
 
 
 @pytest.mark.parametrize(

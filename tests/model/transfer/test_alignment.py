@@ -3,7 +3,13 @@ import pytest
 
 from kgserve.errors import InvalidInput
 from kgserve.graph import Graph
-from model.transfer.alignment import GivenPairs, align
+from kgserve.transfer_options import TransferOptions
+from model.alignment.given import GivenPairs
+from model.transfer import alignment
+
+
+def align(graphs, alignments, by_name):
+    return alignment.align(graphs, alignments, TransferOptions(align=False, align_by_name=by_name))
 
 
 def chain(*names):
@@ -21,7 +27,7 @@ def renamed(world, graph):
     )
 
 
-def test_equal_names_are_one_entity_only_on_request():
+def test_equal_names_are_one_entity_unless_names_are_off():
     graphs = {"t": chain("a", "b"), "s": chain("a", "b", "c")}
     assert renamed(align(graphs, [], by_name=True), 1) == {"a": "a", "b": "b", "c": "c"}
     apart = align(graphs, [pairs(("a", "c"), head_in="t", tail_in="s")], by_name=False)
@@ -65,3 +71,27 @@ def test_no_alignment_merges_or_renames_entities_of_the_target(seed):
     world = align(graphs, [pairs(*random.choice(names, (6, 2)).tolist())], by_name=seed % 2 == 0)
     assert all(name == output for name, output in renamed(world, 0).items())
     assert world.names.is_unique().all()
+
+
+def test_given_pairs_and_equal_names_work_together():
+    graphs = {"t": chain("a", "b", "c"), "s": chain("a", "b", "x", "c")}
+    world = align(graphs, [pairs(("c", "x"), head_in="t", tail_in="s")], by_name=None)
+    assert renamed(world, 1) == {"a": "a", "b": "b", "x": "c", "c": "s:c"}
+
+
+def test_a_rejected_pair_is_not_joined_by_way_of_a_third_graph():
+    graphs = {"t": chain("a", "b"), "s": chain("a", "b"), "u": chain("a", "b")}
+    rejected = GivenPairs("no", Graph.from_triples([("a", "owl:differentFrom", "a")]), "t", "u")
+    world = align(graphs, [rejected], by_name=None)
+    assert (renamed(world, 1), renamed(world, 2)) == ({"a": "a", "b": "b"}, {"a": "u:a", "b": "b"})
+
+
+def test_a_new_entity_takes_the_namespace_of_the_target_as_far_as_such_names_hold():
+    names = [f"{a}{b}" for a in "abcd" for b in "vwxyz"]
+    own = [f"http://t.org/{name}" for name in names[:15]] + [
+        f"http://t.org/other-{name}" for name in names[15:]
+    ]
+    theirs = [f"http://s.org/id/{name}" for name in [*names, "new"]]
+    world = align({"t": chain(*own), "s": chain(*theirs)}, [pairs(*zip(own, theirs, strict=False))], None)
+    assert renamed(world, 1)["http://s.org/id/new"] == "http://t.org/new"
+    assert world.name_trust.tolist() == pytest.approx([1] * 20 + [0.75])

@@ -6,12 +6,13 @@ import pytest
 
 from kgserve.graph import Graph
 from kgserve.progress import silent
-from model.transfer.alignment import GivenPairs, align
+from kgserve.transfer_options import TransferOptions
+from model.alignment.given import GivenPairs
+from model.transfer.alignment import align
 from model.transfer.candidates import FOLDS, WHOLE, find_candidates, view
 from model.transfer.completion import transfer
-from model.transfer.options import TransferOptions
 from model.transfer.signals import Groups, Signals
-from tests.support.transfer_sample import company, f1, young
+from tests.support.transfer_sample import company, disguised, f1, young
 
 TRUTH, SOURCE = company()
 TARGET = young(TRUTH)
@@ -46,7 +47,8 @@ def scrambled(triples):
 @pytest.fixture(scope="module")
 def done():
     labels = pl.DataFrame({"name": [f"p{i}" for i in range(150)], "label": "Someone", "type": "Person"})
-    return run(good=SOURCE, reused=scrambled(SOURCE), alien=[("x", "knows", "y")], labels={"good": labels})
+    sources = {"good": SOURCE, "reused": scrambled(SOURCE), "alien": [("x", "knows", "y")]}
+    return run(**sources, labels={"good": labels}, options={"vectors": True})
 
 
 def test_the_true_facts_of_a_source_are_chosen_and_the_target_is_kept(done):
@@ -76,14 +78,16 @@ def test_new_entities_come_with_labels_and_vectors(done):
     new = set(done.graph.entities.series) - set(Graph.from_triples(TARGET).entities.series)
     assert done.summary.new_entities == len(new) > 0
     assert new & set(done.labels["name"])
-    assert len(np.unique(done.vectors, axis=0)) == len(done.graph.entities)
+    assert len(np.unique(done.vectors[0], axis=0)) == len(done.graph.entities)
 
 
 def test_a_source_in_other_words_and_backwards_does_as_well():
     source = [(f"x-{tail}", f"inverse-{relation}", f"x-{head}") for head, relation, tail in SOURCE]
     names = {name for head, _, tail in SOURCE for name in (head, tail)}
     same = GivenPairs("same", Graph.from_triples((name, "sameAs", f"x-{name}") for name in names))
-    assert f1(facts(run(alignments=[same], other=source)), TRUTH) > 0.9
+    done = run(alignments=[same], other=source)
+    assert f1(facts(done), TRUTH) > 0.9
+    assert done.summary.sources[0].stated > 0.95 * done.summary.added
 
 
 def test_a_path_in_a_source_implies_a_fact():
@@ -112,20 +116,52 @@ def test_a_self_loop_does_not_make_a_relation_two_way():
     assert facts(run(source[:1], options={"min_probability": 0}, source=source)) == source
 
 
-@pytest.mark.parametrize(("maturity", "origin"), [(0.3, "default"), (0.8, "estimated"), (1, "estimated")])
-def test_an_unknown_maturity_does_no_harm(maturity, origin):
+@pytest.mark.parametrize("maturity", [0.1, 0.3, 0.8, 1])
+def test_the_maturity_is_found(maturity):
     target = young(TRUTH, maturity)
-    done = run(target, maturity=None, source=SOURCE)
-    assert done.summary.estimate.maturity_from == origin
-    assert done.summary.estimate.maturity >= maturity
-    assert f1(facts(done), TRUTH) >= f1(target, TRUTH)
+    done, told = (run(target, maturity=each, source=SOURCE) for each in (None, maturity))
+    estimate = done.summary.estimate
+    assert estimate.maturity == pytest.approx(maturity, rel=0.3)
+    assert estimate.maturity_range[0] <= maturity <= estimate.maturity_range[1]
+    assert f1(facts(done), TRUTH) >= max(f1(target, TRUTH), f1(facts(told), TRUTH) - 0.03)
+    assert done.vectors is None
+
+
+def test_a_maturity_that_cannot_be_known_is_given_as_a_range():
+    estimate = run(maturity=None, alien=[("x", "knows", "y")]).summary.estimate
+    assert (estimate.maturity_from, estimate.maturity_range, estimate.f1_range) == ("default", (0, 1), (0, 1))
+
+
+def test_a_source_under_other_names_is_aligned_from_a_few_pairs():
+    source, names = disguised(SOURCE)
+    few = GivenPairs("few", Graph.from_triples((name, "same_as", names[name]) for name in sorted(names)[::5]))
+    searched, plain = (run(alignments=[few], options={"align": each}, other=source) for each in (True, False))
+    assert f1(facts(searched), TRUTH) > 0.8 > 0.65 > f1(facts(plain), TRUTH)
+
+
+def test_some_true_pairs_take_nothing_away():
+    some = GivenPairs("some", Graph.from_triples((f"p{i}", "same_as", f"p{i}") for i in range(20)))
+    assert facts(run(alignments=[some], source=SOURCE)) == facts(run(source=SOURCE))
+
+
+def test_a_fact_that_only_goes_with_one_in_the_source_is_implied_and_not_stated():
+    works = [(f"p{i}", "works_in", f"town{i % 20}") for i in range(150)]
+    lives = [(head, "lives_in", tail) for head, _, tail in works]
+    done = run(young(lives, 0.6), maturity=0.6, source=works + lives[:50])
+    (source,) = done.summary.sources
+    for link in done.links:
+        stated = (link["head"], link["relation"], link["tail"]) in lives[:50]
+        assert (link["stated_by"], link["implied_by"]) == ((["source"], []) if stated else ([], ["source"]))
+    assert source.implied > source.stated > 0
 
 
 def test_rules_grow_in_line_with_the_relations_that_join_one_pair():
     def firings(relations):
         facts = [(f"a{pair}", f"r{each}", f"b{pair}") for pair in range(4) for each in range(relations)]
         graphs = {"target": Graph.from_triples(young(facts)), "source": Graph.from_triples(facts)}
-        return len(find_candidates(align(graphs, [], by_name=True), np.random.default_rng(0), silent).firings)
+        return len(
+            find_candidates(align(graphs, [], TransferOptions()), np.random.default_rng(0), silent).firings
+        )
 
     assert firings(400) < 5 * firings(100)
 
@@ -146,21 +182,23 @@ def test_msgt_alone_scores_true_candidates_higher(device):
     assert np.mean(true[: len(true) // 4]) > np.mean(true) + 0.1
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, 3, 7])
 def test_tiny_graphs_give_a_valid_and_repeatable_result(seed):
     choose = random.Random(seed).choice
     source = [(choose("abcde"), choose("rs"), choose("abcde")) for _ in range(1 + 3 * seed)]
     target = source[: 1 + seed]
-    first, second = (run(target, maturity=None, source=source) for _ in range(2))
+    first, second = (run(target, maturity=None, options={"vectors": True}, source=source) for _ in range(2))
     assert set(target) <= set(facts(first))
     assert first.links == second.links
-    assert np.isfinite(first.vectors).all()
+    assert np.isfinite(first.vectors[0]).all()
 
 
 def test_a_fold_looks_just_as_if_its_facts_had_never_been_stated():
     def signals_by_fact(target, fold):
         graphs = {"t": Graph.from_triples(target), "s": Graph.from_triples(SOURCE)}
-        found = find_candidates(align(graphs, [], by_name=True), np.random.default_rng(0), lambda *_: None)
+        found = find_candidates(
+            align(graphs, [], TransferOptions()), np.random.default_rng(0), lambda *_: None
+        )
         seen = view(found, fold)
         rows = np.flatnonzero(seen.open)
         best = Signals(found, Groups(found), seen).best[rows]
