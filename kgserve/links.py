@@ -66,6 +66,8 @@ def shown(row: Row, column: str) -> str:
 def evidence_text(row: Row) -> list[str]:
     return [
         f"{path['text']} (confidence {path['confidence']:.2f}, support {path['support']})"
+        if path["path"]
+        else path["text"]
         for path in row.get("explanation", ())
     ]
 
@@ -82,6 +84,9 @@ def links_table(rows: Sequence[Row]) -> pl.DataFrame:
     if rows and "reason" in rows[0]:
         schema |= {"probability_if_hidden": pl.Float64, "reason": pl.String}
     table = pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema=schema)
+    for name in ("stated_by", "implied_by"):
+        if rows and name in rows[0]:
+            table = table.with_columns(pl.Series(name, [", ".join(row[name]) for row in rows]))
     return table.with_columns(
         evidence=pl.Series([" | ".join(evidence_text(row)) for row in rows], dtype=pl.String)
     )

@@ -119,20 +119,29 @@ class Display:
         table = _table(["relation", "questions", *_METRICS.values()], rows)
         self._show(result, table, *[skipped] * bool(result["skipped"]))
 
+    def aligned(self, result: Result) -> None:
+        fields = {
+            "output": result["output"],
+            "pairs": "{pairs:,}: {given:,} given, {equal_names:,} equal names, {found:,} found".format_map(
+                result
+            ),
+            "expected precision": result["precision"],
+            **_given_pairs(result),
+            "note": result["note"],
+        }
+        titles = ["head", "tail", "probability"]
+        best = [[link[title] for title in titles] for link in result["links"][:_ADDITIONS_SHOWN]]
+        self._show(result, _fields(fields), Text(), _table(titles, best))
+
     def transferred(self, result: Result) -> None:
         fields = {
             "output": result["output"],
             "added": "{added:,} facts, with {new_entities:,} new entities".format_map(result),
         }
         for source in result["sources"]:
-            used = "weight {weight:.2f}, {aligned:,} entities aligned, behind {added:,} additions"
+            used = "weight {weight:.2f}, {aligned:,} entities aligned, states {stated:,} additions, implies {implied:,}"
             fields[f"source {source['id']}"] = source["note"] or used.format_map(source)
-        for each in result["alignments"]:
-            fields[f"alignment {each['id']}"] = "{matched:,} matched, {unmatched:,} unmatched".format_map(
-                each
-            )
-        if conflicts := result["conflicts"]["total"]:
-            fields["conflicts"] = f"{conflicts:,}, such as {' and '.join(result['conflicts']['examples'][0])}"
+        fields |= _given_pairs(result)
         estimate = result["estimate"]
         fields |= {
             "maturity": "{maturity:.2f} ({maturity_from})".format_map(estimate),
@@ -140,7 +149,10 @@ class Display:
             "expected precision": estimate["precision"],
             "expected F1": "{f1:.3f}, from {f1_before:.3f}".format_map(estimate),
         }
-        titles = [*_PARTS, "probability", "sources"]
+        for name, key in (("maturity", "maturity_range"), ("expected F1", "f1_range")):
+            if estimate[key]:
+                fields[name] += "; may be {:.2f} to {:.2f}".format(*estimate[key])
+        titles = [*_PARTS, "probability", "stated_by", "implied_by"]
         best = [[link[title] for title in titles] for link in result["links"][:_ADDITIONS_SHOWN]]
         additions = (Text(), _table(titles, best)) if best else ()
         self._show(result, _fields(fields), *additions)
@@ -160,6 +172,14 @@ class Display:
     def _hide_bar(self) -> None:
         if not self._bar.disable:
             self._bar.stop()
+
+
+def _given_pairs(result: Result) -> Result:
+    counts = "{matched:,} matched, {rejected:,} rejected, {unmatched:,} unmatched"
+    fields = {f"alignment {each['id']}": counts.format_map(each) for each in result["alignments"]}
+    if conflicts := result["conflicts"]["total"]:
+        fields["conflicts"] = f"{conflicts:,}, such as {' and '.join(result['conflicts']['examples'][0])}"
+    return fields
 
 
 def _fields(fields: Result) -> Table:

@@ -189,6 +189,22 @@ def train(
 
 
 @command
+def align(
+    first: o.GraphToAlign,
+    second: o.GraphToAlign,
+    outputs: o.AlignOutputs,
+    aligning: o.Aligning,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Find which entities of two graphs are one."""
+    with _local_job(json) as display:
+        from kgserve.cli.local_transfer import align
+
+        display.aligned(align([first, second], outputs, aligning, reading, display.progress))
+
+
+@command
 def transfer(
     target: o.Target,
     sources: o.Sources,

@@ -30,6 +30,7 @@ TestFile = Annotated[
     Path | None, Argument(exists=True, dir_okay=False, help="Test facts; by default a hold-out.")
 ]
 Target = Annotated[Path, Argument(exists=True, dir_okay=False, help="The graph to complete.")]
+GraphToAlign = Annotated[Path, Argument(exists=True, dir_okay=False, help="A graph file.")]
 Sources = Annotated[list[Path], Argument(exists=True, dir_okay=False, help="Graph files.")]
 VectorsOutput = Annotated[
     Path,
@@ -141,7 +142,20 @@ class TransferOutputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transferring(_Computing):
+class AlignOutputs:
+    output: Annotated[Path, _Option("--output", "-o", help="The pairs: .tsv, .csv, .nt or .parquet.")]
+    links: Annotated[
+        Path | None, _Option(help="Also write them with probabilities and evidence: .csv or .xlsx.")
+    ] = None
+    sssom: Annotated[Path | None, _Option(help="Also write them in SSSOM: .tsv.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matching:
+    labels: Annotated[
+        list[str] | None,
+        _Option(metavar="FILE,GRAPH", help="A table of labels, and the graph file it describes. Repeatable."),
+    ] = None
     alignment: Annotated[
         list[str] | None,
         _Option(
@@ -151,8 +165,19 @@ class Transferring(_Computing):
         ),
     ] = None
     align_by_name: Annotated[
-        bool | None, _Flag(help="Equal names are one entity.", show_default="without --alignment")
+        bool | None, _Flag(help="Always trust equal names, or use no names.", show_default="checked")
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aligning(Matching):
+    min_probability: Annotated[float, _Option(help="Accept the pairs that are this likely.")] = 0.5
+    seed: Annotated[int | None, _Option(help="Equal inputs and seeds give equal results.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transferring(_Computing, Matching):
+    align: Annotated[bool, _Flag(help="Find the pairs that equal names and alignments leave open.")] = True
     maturity: Annotated[
         float | None, _Option(help="The share of its facts that the target has.", show_default="estimated")
     ] = None

@@ -35,6 +35,7 @@ class JobCalls(Calls):
     anomalies = _waiting(Starter.anomalies)
     teach = _waiting(Starter.teach)
     evaluate = _waiting(Starter.evaluate)
+    align = _waiting(Starter.align)
     transfer = _waiting(Starter.transfer)
 
     @property
@@ -64,14 +65,16 @@ class JobCalls(Calls):
         return Job.model_validate(self._connection.write("DELETE", route("/jobs/{}", job)))
 
     def links(self, job: str, *, source: str | None = None, limit: int | None = None) -> list[RankedLink]:
-        """What a transfer, `complete` or `anomalies` found, the best first. `source` keeps links with a path in it."""
+        """The links that a job found, the best first. `source` keeps those of a transfer with a path in it."""
         reply = self._connection.get(route("/jobs/{}/links", job), source=source, limit=limit)
         return list(map(RankedLink.model_validate, reply["links"]))
 
     def save_links(self, job: str, path: str | os.PathLike[str]) -> Path:
-        """Write them as `.csv`, `.xlsx` or `.json`."""
+        """Write them as `.csv`, `.xlsx` or `.json`, or an alignment's as `.tsv` in SSSOM."""
+        if Path(path).suffix.lower() == ".tsv":
+            return self._save(route("/jobs/{}/links", job), path, format="sssom")
         return self._save(route("/jobs/{}/links", job), path)
 
     def transfer_vectors(self, job: str) -> dict[str, np.typing.NDArray[Any]]:
-        """MSGT-GNN's `entities`, `vectors`, `relations` and `relation_vectors`."""
+        """MSGT-GNN's `entities`, `vectors`, `relations` and `relation_vectors`, if `vectors` was true."""
         return dict(np.load(io.BytesIO(self._connection.send("GET", route("/jobs/{}/vectors", job)).content)))

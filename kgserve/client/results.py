@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from kgserve.arrays import Floats
 from kgserve.replies.answers import Provenance, RankedLink
 from kgserve.replies.models import Embedding, Evaluation, Method
-from kgserve.replies.transfer import TransferSummary
+from kgserve.replies.transfer import AlignSummary, TransferSummary
 
 T = TypeVar("T")
 
@@ -90,6 +90,13 @@ class Survey(Provenance):
 
 class Evaluated(Evaluation, Provenance):
     method: Method
+
+
+class Aligned(AlignSummary):
+    """`Client.links(job)` lists the pairs. `output` is None if there are none."""
+
+    job: str
+    output: str | None
 
 
 class Transfer(TransferSummary):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from kgserve.client.connection import Connection, encode, given, route
-from kgserve.client.results import Evaluated, Survey, Transfer
+from kgserve.client.results import Aligned, Evaluated, Survey, Transfer
 from kgserve.client.tables import Table, listed
-from kgserve.client.transfer import Alignment, transfer_body
+from kgserve.client.transfer import Alignment, graphs_body
 from kgserve.client.waiting import Started
 from kgserve.replies.asking import Taught
 from kgserve.replies.jobs import Job
@@ -113,6 +113,23 @@ class Starter:
         body, choice = encode({"test": test, "method": method}), {"snapshot": snapshot, "space": space}
         return self._start(route("/kg/{}/evaluate", id), Evaluated.model_validate, choice, content=body)
 
+    def align(
+        self,
+        first: Table,
+        second: Table,
+        *,
+        alignments: Sequence[Table | Alignment] = (),
+        align_by_name: bool | None = None,
+        min_probability: float | None = None,
+        seed: int | None = None,
+        output: str | None = None,
+    ) -> Started[Aligned]:
+        """Find which entities of two graphs are one. Each input is an id, a path, a frame or triples."""
+        choices = {"align_by_name": align_by_name, "min_probability": min_probability}
+        options = given(choices | {"seed": seed, "output": output})
+        with graphs_body({"graphs": [first, second]}, alignments, options) as body:
+            return self._start("/align", Aligned.model_validate, **body)
+
     def transfer(
         self,
         target: Table,
@@ -121,10 +138,12 @@ class Starter:
         alignments: Sequence[Table | Alignment] = (),
         features: Table | None = None,
         symmetric: Iterable[str] = (),
+        align: bool | None = None,
         align_by_name: bool | None = None,
         maturity: float | None = None,
         min_probability: float | None = None,
         method: Literal["best", "msgt"] | None = None,
+        vectors: bool | None = None,
         model: str | None = None,
         text: bool | None = None,
         seed: int | None = None,
@@ -132,10 +151,12 @@ class Starter:
     ) -> Started[Transfer]:
         """Complete `target` from `sources`, as a new graph. Each input is an id, a path, a frame or triples."""
         choices = {"align_by_name": align_by_name, "maturity": maturity, "min_probability": min_probability}
+        choices |= {"align": align, "vectors": vectors}
+        graphs = {"target": target, "sources": sources}
         options = given(
             choices | {"method": method, "model": model, "text": text, "seed": seed, "output": output}
         )
-        with transfer_body(target, sources, alignments, features, listed(symmetric), options) as body:
+        with graphs_body(graphs, alignments, options, features, listed(symmetric)) as body:
             return self._start("/transfer", Transfer.model_validate, **body)
 
     def _start(

@@ -18,6 +18,7 @@ MEDIA_TYPES = {
     "npz": "application/zip",
     "nt": "application/n-triples",
     "parquet": "application/vnd.apache.parquet",
+    "sssom.tsv": "text/tab-separated-values; charset=utf-8",
     "tsv": "text/tab-separated-values; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
@@ -76,6 +77,11 @@ def write_sheet(table: pl.DataFrame, format: str) -> bytes:
         sheet.freeze_panes(1, 0)
         sheet.autofit(400)
     return file.getvalue()
+
+
+def write_tsv_sheet(table: pl.DataFrame) -> Iterator[bytes]:
+    """A table that people edit in a spreadsheet and upload again."""
+    return _tsv([_disarm(table, " ")], *table.select(pl.col(pl.String)))
 
 
 def write_vectors(

@@ -46,6 +46,7 @@ class RankedLink(Link):
         default=None, description="Of a transfer: those that state or imply it."
     )
     stated_by: list[str] | None = None
+    implied_by: list[str] | None = None
 
 
 class Neighbour(BaseModel):

@@ -7,9 +7,10 @@ import orjson
 from fastapi import Query, Response
 from pydantic import Field
 
-from kgserve.errors import Conflict, NotFound
+from kgserve.errors import Conflict, InvalidInput, NotFound
 from kgserve.files import write_sheet
 from kgserve.links import links_table
+from kgserve.sssom import write_sssom
 from kgserve.store.records import JobRecord, Outcome
 from service.limits import LIMITS
 from service.routing import Call, download, json_reply, router
@@ -28,7 +29,7 @@ class JobsQuery(Listing):
 
 
 class LinksQuery(Strict):
-    format: Literal["json", "csv", "xlsx"] = "json"
+    format: Literal["json", "csv", "xlsx", "sssom"] = "json"
     limit: Limit | None = None
     offset: Offset = 0
     source: Id | None = Field(
@@ -83,6 +84,12 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         page = lines[query.offset :][: query.limit]
         if query.format == "json":
             return json_reply({"links": list(map(orjson.Fragment, page)), "total": len(lines)})
+        if query.format == "sssom":
+            if job.kind != "align":
+                raise InvalidInput(
+                    f"The job {id!r} is of the kind {job.kind!r}; only align has pairs for SSSOM."
+                )
+            return download(list(write_sssom(list(map(orjson.loads, page)), id)), f"align-{id}", "sssom.tsv")
         sheet = write_sheet(links_table(list(map(orjson.loads, page))), query.format)
         return download([sheet], f"{job.kind}-{id}", query.format)
 

@@ -20,3 +20,11 @@ def young(truth, maturity=0.4, seed=0):
 def f1(estimate, truth):
     estimate, truth = set(map(tuple, estimate)), set(truth)
     return 2 * len(estimate & truth) / (len(estimate) + len(truth))
+
+
+def disguised(triples, seed=0, prefix="x"):
+    """The triples with their entities numbered at random and their relations renamed, and each entity's new name."""
+    names = sorted({name for head, _, tail in triples for name in (head, tail)})
+    numbers = random.Random(seed).sample(range(len(names)), len(names))
+    codes = {name: f"{prefix}{number}" for name, number in zip(names, numbers, strict=True)}
+    return [(codes[head], relation[::-1], codes[tail]) for head, relation, tail in triples], codes

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from worker.kinds.align import align
 from worker.kinds.context import Context
 from worker.kinds.embed import embed
 from worker.kinds.evaluate import evaluate
@@ -12,6 +13,7 @@ from worker.kinds.train import train
 from worker.kinds.transfer import transfer
 
 KINDS: dict[str, Callable[[Context], dict[str, Any]]] = {
+    "align": align,
     "anomalies": anomalies,
     "complete": complete,
     "embed": embed,

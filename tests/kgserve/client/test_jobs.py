@@ -61,7 +61,7 @@ def test_transfer_from_files_frames_and_ids(client, id, tmp_path):
     target, source = tmp_path / "young.tsv", pd.DataFrame([(f"x{h}", r, f"x{t}") for h, r, t in facts])
     target.write_text(as_tsv(facts[::2]))
     pairs = [(f"x{name}", name) for name in sorted({name for h, _, t in facts for name in (h, t)})]
-    transfer = partial(client.transfer, min_probability=0, text=False)
+    transfer = partial(client.transfer, min_probability=0, text=False, vectors=True)
     done = transfer(str(target), [source], alignments=[Alignment(pairs, source, target)])
     assert done.alignments[0].matched == client.graph(client.job(done.job).graphs[0]).entities
     assert client.graph(done.output).triples == len(facts[::2]) + done.added
