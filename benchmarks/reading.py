@@ -16,13 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from timeit import timeit
 
 import httpx
+import networkx as nx
 import numpy as np
 import polars as pl
 import psutil
 import pyoxigraph as ox
 
+from kgserve import Client
 from kgserve.errors import InvalidInput
 from kgserve.files import read_graph
 
@@ -34,6 +37,7 @@ PEERS = {
         "pl.read_csv(path, separator='\\t', has_header=False, infer_schema=False)",
     ),
     "nt": ("pyoxigraph parse", "import pyoxigraph as ox", "sum(1 for _ in ox.parse(path=path))"),
+    "graphml": ("igraph Read_GraphML", "import igraph", "igraph.Graph.Read_GraphML(path)"),
 }
 
 
@@ -41,7 +45,12 @@ def check_w3c(archive: Path, folder: Path) -> bool:
     """Each case must give the links of its expected N-Triples, or be refused if it has none."""
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
-    outcomes: dict[str, list[str]] = {"same links": [], "refused for having no links": [], "wrong": []}
+    outcomes: dict[str, list[str]] = {
+        "same links": [],
+        "refused for having no links": [],
+        "only OWL scaffolding": [],
+        "wrong": [],
+    }
     for case in map(json.loads, (folder / "index.jsonl").read_text().splitlines()):
         path = folder / case["action"]
         # Only the evaluation cases have expected results; the others are compared with the plain parser.
@@ -53,7 +62,11 @@ def check_w3c(archive: Path, folder: Path) -> bool:
             read = [list(map(_term, row)) for row in read_graph(path)[0].to_frame().rows()]
             outcome = "same links" if _canonical(read) == _canonical(expected) else "wrong"
         except InvalidInput as error:
-            outcome = "refused for having no links" if not expected and "no rows" in str(error) else "wrong"
+            outcome = (
+                "refused for having no links" if not expected and "no row" in str(error).lower() else "wrong"
+            )
+            if expected and all("/owl#" in f"{predicate}{tail}" for _, predicate, tail in expected):
+                outcome = "only OWL scaffolding" if "(owl)" in str(error) else "wrong"
         outcomes[outcome].append(case["name"])
     print(
         "W3C cases:",
@@ -78,6 +91,13 @@ def generate(path: Path, count: int) -> int:
     sizes = {"head": count // 10, "relation": 200, "tail": count // 10}
     generator = np.random.default_rng(0)
     numbers = pl.DataFrame({column: generator.integers(size, size=count) for column, size in sizes.items()})
+    if path.suffix == ".graphml":
+        graph = nx.MultiDiGraph(
+            (head, tail, {"relation": f"relation_{kind}"}) for head, kind, tail in numbers.rows()
+        )
+        graph.add_nodes_from((node, {"label": f"Entity {node}", "type": "Thing"}) for node in list(graph))
+        nx.write_graphml(graph, path)
+        return numbers.n_unique()
     is_rdf = path.suffix == ".nt"
     pattern = "<http://example.org/KIND/{}>" if is_rdf else "KIND_{}"
     kinds = {"head": "entity", "relation": "relation", "tail": "entity"}
@@ -140,10 +160,18 @@ def upload(path: Path, count: int, distinct: int, folder: Path) -> None:
             pid, lambda: not sent.done(), lambda: waits.append(client.get("/health").elapsed.total_seconds())
         )
         reply = sent.result().raise_for_status()
+        with Client(str(client.base_url)) as user:
+            entity = client.get("/kg/large/triples?limit=1").json()["triples"][0][0]
+            calls = {
+                "upload": lambda: user.upload("again", path),
+                "one entity's triples": lambda: user.triples("large", entity=entity),
+            }
+            seconds = {name: timeit(call, number=1) for name, call in calls.items()}
     if reply.json()["triples"] != distinct:
         sys.exit(f"Stored {reply.json()['triples']:,} triples of {distinct:,}.")
     show("kgserve, uploaded and stored", count, reply.elapsed.total_seconds(), peak)
     print(f"    /health meanwhile: median {np.median(waits) * 1e3:.0f} ms, slowest {max(waits) * 1e3:.0f} ms")
+    print("    through the client:", ", ".join(f"{name} {each:.2f} s" for name, each in seconds.items()))
 
 
 def run_peer(path: Path, count: int) -> None:
@@ -167,6 +195,9 @@ def main() -> None:
     )
     parser.add_argument(
         "--nt", type=int, default=1_000_000, help="triples in the N-Triples file; 0 leaves it out"
+    )
+    parser.add_argument(
+        "--graphml", type=int, default=100_000, help="edges in the GraphML file; 0 leaves it out"
     )
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:

@@ -83,7 +83,9 @@ class NodeTable:
         columns["id"] = "(position)" if id is None else layout.title(id)
         used = (i for i in range(layout.width) if not (layout.names and _IDLE_COLUMN.search(layout.names[i])))
         samples = {i: self._column(i).head(SAMPLE_ROWS).to_list() for i in used if i != id}
-        samples = {i: values for i, values in samples.items() if not _IDLE_VALUES.issuperset(values)}
+        samples = {
+            i: values for i, values in samples.items() if not _IDLE_VALUES.issuperset(map(str.lower, values))
+        }
         if not any(choice[1:]) and (long := self._read_long(rows, samples)) is not None:
             return long, columns
         roles, parts = find_roles(layout, id, samples, choice, uploaded=self.uploaded), [NO_LABELS]

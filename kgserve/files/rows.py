@@ -20,7 +20,7 @@ DEFAULT_RELATION = "linked_to"
 _ENDS = ("head", "tail")
 _IRI = r"^<([a-zA-Z][\w+.-]*:[^\s<>]*)>$"
 _LITERAL = r'(?s)^"(.*)"(?:@([\w-]+)|\^\^\S+)?$'
-_SERIAL_NUMBER = r"^\D{0,2}\d+$"
+_SERIAL_NUMBER = r"^\D{0,2}\d+(\.0)?$"
 
 
 @dataclass
@@ -165,7 +165,7 @@ def _with_distinct_ids(frame: pl.DataFrame) -> pl.DataFrame:
     nodes = pl.concat(frame.select(name=end, type=f"{end} {role}") for end in _ENDS).unique().drop_nulls()
     # A worded name with two types is one thing, as is a node with a list of types, and perhaps a code like Q42.
     twice = nodes.filter(pl.col("name").is_duplicated(), ~pl.col("type").str.starts_with(LIST))["name"]
-    restart = twice.str.contains(r"^\d+$").any() or 2 * len(twice) > len(nodes)
+    restart = twice.str.contains(r"^[\d.]+$").any() or 2 * len(twice) > len(nodes)
     if not restart or 2 * nodes["name"].str.contains(_SERIAL_NUMBER).sum() <= len(nodes):
         return frame
     named = (

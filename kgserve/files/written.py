@@ -12,7 +12,7 @@ _SAMPLE_LINES = 50
 # Longer lines are not tried, which bounds the time that the patterns take.
 _LONGEST = 20_000
 _MARK = re.compile(r"(?m)^[ \t]*([-*•]|\d+[.)])[ \t]+")
-_FENCED = re.compile(r"(?ms)^```[\w-]*[ \t\r]*$(.*?)(?:^```|\Z)")
+_FENCED = re.compile(r"(?ms)^```[\w-]*[ \t]*$(.*?)(?:^```|\Z)")
 # What may stand around a fact: "1.", "Triple 1:" or a probability before it, and a remark after it.
 _AROUND = re.compile(
     r"^(?:[-*•]\s|(?:[^\W\d]++ )?\d++[.):]|[\d.]++::)\s*+|(?<=[)\]>}.])\s++(?:[-#%]|//).*|\*\*|`"
@@ -39,6 +39,7 @@ def is_wrapped(start: str) -> bool:
 
 def unwrap(text: str) -> str:
     """The text inside its fences, or without its list marks, on the same lines."""
+    text = re.sub(r"\r\n?", "\n", text)
     if len(parts := _FENCED.split(text)) > 1:
         text = "".join(part if i % 2 else "\n" * part.count("\n") for i, part in enumerate(parts))
     if not is_wrapped(text[:_LONGEST]):
