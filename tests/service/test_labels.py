@@ -33,7 +33,7 @@ def put_sample(api, path, name, **options):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_sample_gives_its_triples_labels_and_types(name, api, upload):
+def test_sample_gives_what_is_expected(name, api, upload):
     case, path = EXPECTED[name], upload(NUMBERED)
     summary = put_sample(api, path, name, **case.get("options", {}))
     if "label_file" in case:
@@ -45,6 +45,9 @@ def test_sample_gives_its_triples_labels_and_types(name, api, upload):
     assert sorted(triples) == sorted(case.get("triples", triples))
     assert all(triple in triples for triple in case.get("usual_projection", []))
     assert summary["entities"] == case.get("entities", len(found))
+    for question, mentioned in case.get("links", {}).items():
+        topics = api.post(f"{path}/ask", json={"question": question}).json()["topics"]
+        assert [topic["entity"] for topic in topics] == mentioned
     for key, field in (("labels", "label"), ("types", "types")):
         assert {each: found[each][field] for each in case.get(key, {})} == case.get(key, {})
     assert not any(
@@ -58,7 +61,9 @@ def test_what_a_file_says_of_its_nodes_is_shown_and_exported(format, api, upload
     summary = api.put(path, content=TURTLE).json()
     assert summary["labelled"]
     assert summary["report"]["labels"]["values"] == {"attribute": 1, "description": 1, "label": 4, "type": 1}
-    assert entities(api, path, q="kiln", type="Oven") == {"http://e/n0": KILN}
+    assert (
+        entities(api, path, q="kiln", type="Oven") == entities(api, path, q="ofen") == {"http://e/n0": KILN}
+    )
 
     api.put(copy, content=api.get(f"{path}/triples?format={format}").content).raise_for_status()
     if format != "nt":
