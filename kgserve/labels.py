@@ -83,9 +83,9 @@ class Labels:
     @classmethod
     def align(cls, names: Names, table: pl.DataFrame | None) -> Self:
         """Names that the graph lacks are passed over."""
-        if table is None:
+        if table is None or ((table := as_label_table(table))["kind"] == DENIED).all():
             return cls(names, None, {})
-        own = as_label_table(table).filter(kind=names.kind)
+        own = table.filter(kind=names.kind)
         attribute = pl.col("attribute")
         # Of several labels or descriptions, the first that is in English or in no language is shown.
         foreign = ~pl.col("language").str.contains("(?i)^en(-|$)").fill_null(True)

@@ -10,7 +10,7 @@ import polars as pl
 
 from kgserve.errors import Conflict, Damaged, Gone, NotFound
 from kgserve.graph import Graph
-from kgserve.labels import DENIED, as_label_table, overlay
+from kgserve.labels import DENIED, as_label_table, for_export, overlay
 from kgserve.store.ledger import Ledgers
 from kgserve.store.records import Folder, GraphRecord, SnapshotRecord, now
 
@@ -121,17 +121,22 @@ class Graphs(Ledgers[GraphRecord]):
             kept = []
             with suppress(Damaged, NotFound):
                 kept = [self._stored_labels(earlier).filter(~replaced)] if earlier else []
+            table = pl.concat([new, *kept])
 
             def labelled(
-                current: GraphRecord | None, folder: Folder, earlier: Folder | None = earlier
+                current: GraphRecord | None,
+                folder: Folder,
+                earlier: Folder | None = earlier,
+                table: pl.DataFrame = table,
             ) -> GraphRecord:
                 if (current.labels if current else None) != earlier:
                     raise _Overtaken
-                return change(current, folder).changed(labels=folder.changed(files=(_LABELS,)))
+                stored, bare = folder.changed(files=(_LABELS,)), for_export(table).is_empty()
+                return change(current, folder).changed(labels=stored, only_denials=bare)
 
             with self._blobs.scratch() as local, suppress(_Overtaken):
                 save(local)
-                pl.concat([new, *kept]).write_ipc(local / _LABELS, compression="lz4")
+                table.write_ipc(local / _LABELS, compression="lz4")
                 return self.update_with(id, local, labelled, salvage=not uploaded)
 
     def add_snapshot(

@@ -109,6 +109,8 @@ class GraphRecord(Resource):
     report: dict[str, Any]
     updated: datetime = Field(default_factory=now)
     labels: Folder | None = None
+    # The label table also keeps a file's negated triples, and may hold nothing else.
+    only_denials: bool = False
     lessons: Folder | None = None
     snapshots: tuple[SnapshotRecord, ...] = ()
     embeds: int = 0

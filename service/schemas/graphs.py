@@ -69,7 +69,7 @@ class GraphSummary(graphs.GraphSummary):
     def of(cls, graph: GraphRecord) -> Self:
         latest = graph.snapshots[-1] if graph.snapshots else None
         state = {
-            "labelled": graph.labels is not None,
+            "labelled": graph.labels is not None and not graph.only_denials,
             "taught": graph.lessons is not None,
             "snapshot": latest and latest.id,
             "stale": latest is not None and latest.version != graph.version,

@@ -117,4 +117,4 @@ def test_triples_are_filtered_by_entity_and_relation(api, upload):
 def test_negated_rows_are_no_labels(api, upload):
     path = upload(NUMBERED)
     summary = api.put(path, content="head,relation,tail,negated\na,r,b,\na,r,c,true").json()
-    assert (summary["report"]["labels"], stored(api, path)) == (None, set())
+    assert (summary["labelled"], summary["report"]["labels"], stored(api, path)) == (False, None, set())
