@@ -29,7 +29,8 @@ _NODE_TYPES = np.array(list(NodeType), np.int32)
 # The search around the topics reads at most this many facts for each node that it may return.
 _FACTS_PER_NODE = 16
 # In the linker's log-odds. A text keeps its best mention in any case, and a mention the namesakes near its best.
-_LEAST_EVIDENCE, _NAMESAKE_GAP = -1.5, 1.6
+# A lone word that is no English one may be a surname, whatever else it is.
+_LEAST_EVIDENCE, _NAMESAKE_GAP, _SURNAME_GAP = -1.5, 1.6, 4.0
 
 
 class _Linked(NamedTuple):
@@ -168,13 +169,12 @@ def _choose(retriever: Retriever, linked: LinkedText, *, is_answer: bool) -> _Li
         else retriever.topics(linked)
     )
     least = min(max((each[0].candidate.evidence for each in mentions), default=0), _LEAST_EVIDENCE)
-    kept = [
-        topic
-        for each in mentions
-        for topic in each
-        if topic.candidate.evidence >= max(least, each[0].candidate.evidence - _NAMESAKE_GAP)
-    ]
-    used, passage = {at for topic in kept for at in topic.words}, linked.passage
+    kept, passage = [], linked.passage
+    for each in mentions:
+        words, best = each[0]
+        gap = _SURNAME_GAP if len(words) == 1 and passage.ranks[words[0]] < 0 else _NAMESAKE_GAP
+        kept += [topic for topic in each if topic.candidate.evidence >= max(least, best.evidence - gap)]
+    used = {at for topic in kept for at in topic.words}
     unlinked = [word for at, word in enumerate(passage.written) if passage.content[at] and at not in used]
     return _Linked([topic.candidate.entity for topic in kept], unlinked)
 

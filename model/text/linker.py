@@ -8,28 +8,23 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import OSA
 
-from kgserve.arrays import Ints
+from kgserve.arrays import Floats, Ints
 from kgserve.labels import Labels
-from kgserve.names import take
 from kgserve.pacing import checkpoint
 from model.text.documents import titles
+from model.text.likeness import as_written, difference
 from model.text.names import readable
 from model.text.passages import Passage, read_passages
-from model.text.phrases import Likeness, PhraseIndex
-from model.text.words import STOP_WORDS, fold, split, stems
+from model.text.phrases import Likeness, PhraseIndex, Proposals
+from model.text.words import fold, split
 
 _PRIOR, _LEAST_EVIDENCE = -1.5, -2.5
-_AS_WRITTEN, _OTHER_SPACES, _JOINED_WORDS = 1.0, -0.3, -2.5
-_PLURAL, _OTHER_ENDING = -0.3, -1.5
-_WITHOUT_STOP_WORDS, _LAST_WORDS, _OTHER_WORD = -0.8, -1.5, -2.5
-# The longer a phrase, the less often chance brings other words within one edit of it.
-_TYPO, _TYPO_PER_LETTER, _LEAST_TYPO = -3.0, 0.15, -1.2
 # Where two mentions overlap, the one that accounts for more of the text has this in its favour.
 _PER_LETTER = 0.4
 # What a phrase is worth: a title, an alias, the name behind a label, and "Alien" for "Alien (film)".
@@ -38,6 +33,7 @@ _QUALIFIED = r"^(.{2,}?)(?: \(|[,:] )"
 # However long a mention, each point that it lost takes about a tenth off its score.
 _DOUBT_PER_POINT = 0.1
 _MOST_NAMESAKES, _CLOSING_MARKS = 8, 3
+_TEXTS_AT_ONCE = 64
 
 
 class Candidate(NamedTuple):
@@ -48,6 +44,10 @@ class Candidate(NamedTuple):
     @property
     def score(self) -> float:
         return self.likeness * (0.5 + 0.5 * math.tanh(self.evidence / 2))
+
+
+# Matches that differ only in stop words at their ends are one mention. For its core: each candidate with its words.
+_Matches = defaultdict[range, list[tuple[Candidate, range]]]
 
 
 class Mention(NamedTuple):
@@ -75,7 +75,7 @@ class Linker:
     written: pl.Series
     folded: pl.Series
     entity: Ints
-    worth: np.typing.NDArray[np.float32]
+    worth: Floats
     index: PhraseIndex
 
     @classmethod
@@ -112,7 +112,14 @@ class Linker:
 
     def link(self, texts: Sequence[str], *, short_answers: bool = False) -> list[LinkedText]:
         """Stop words alone are no mention, unless they are capitalised or are all of a short answer."""
-        return [self._link(passage, short_answers) for passage in read_passages(texts)]
+        passages, linked = read_passages(texts), []
+        while some := list(islice(passages, _TEXTS_AT_ONCE)):
+            proposals = zip(some, self.index.find(some), strict=True)
+            linked += [
+                LinkedText(each, _choose(each, self._candidates(each, runs, short_answers)))
+                for each, runs in proposals
+            ]
+        return linked
 
     def search(self, text: str) -> Ints:
         """Indexes for a search box: equals, then those that start with `text` or hold it, then what it mentions."""
@@ -139,103 +146,76 @@ class Linker:
         ranked = pl.Series(np.concatenate(found).astype(np.int32))
         return ranked.filter(ranked >= 0).unique(maintain_order=True).to_numpy()
 
-    def _link(self, passage: Passage, short_answer: bool) -> LinkedText:
-        checkpoint()
-        size = len(passage.folded)
-        proposed = self.index.find(passage.folded, passage.stems, passage.ranks < 0, np.array([size]))
-        runs: defaultdict[tuple[int, int, int], list[int]] = defaultdict(list)
-        for start, stop, likeness, row in proposed.tolist():
-            runs[start, stop, likeness].append(row)
-
-        # Matches that differ only in stop words at their ends are one mention.
-        found: defaultdict[range, list[tuple[Candidate, range]]] = defaultdict(list)
-        for (start, stop, likeness), rows in runs.items():
+    def _candidates(self, passage: Passage, runs: Proposals, short_answer: bool) -> _Matches:
+        found: _Matches = defaultdict(list)
+        settled = range(0)
+        for (start, stop, likeness), rows in sorted(runs.items(), key=lambda run: (run[0][0], -run[0][1])):
             checkpoint()
-            words = range(start, stop)
-            core = [position for position in words if passage.content[position]]
-            whole_answer = short_answer and len(words) == size
-            if core or (whole_answer and likeness == Likeness.WHOLE):
-                candidates = self._judge(passage, words, Likeness(likeness), list(dict.fromkeys(rows)))
-                least = -math.inf if whole_answer and likeness == Likeness.WHOLE else _LEAST_EVIDENCE
-                found[range(core[0], core[-1] + 1) if core else words] += [
-                    (each, words) for each in candidates if each.evidence > least
-                ]
+            words, is_whole = range(start, stop), likeness == Likeness.WHOLE
+            content = [at for at in words if passage.content[at]]
+            always = short_answer and is_whole and len(words) == len(passage.folded)
+            core = range(content[0], content[-1] + 1) if content else words
+            # The words of a name that stands there in full are not worth judging on their own.
+            if not (content or always) or (core != settled and core[0] in settled and core[-1] in settled):
+                continue
+            if not is_whole:
+                rows = [row for row in rows if row not in runs.get((start, stop, Likeness.WHOLE), ())]
+            kept = [
+                each
+                for each in self._judge(passage, words, likeness, rows)
+                if always or each.evidence > _LEAST_EVIDENCE
+            ]
+            if kept:
+                found[core] += [(each, words) for each in kept]
+                settled = core if is_whole and kept[0].likeness == 1 and core.stop > settled.stop else settled
+        return found
 
-        used, mentions = bytearray(size), []
-        ranked = [
-            (core, sorted(each, key=lambda pair: -pair[0].evidence)) for core, each in found.items() if each
-        ]
-        ranked.sort(
-            key=lambda item: -item[1][0][0].evidence - _PER_LETTER * len(passage.quote(item[1][0][1]))
-        )
-        for run, pairs in ranked:
-            if not any(used[run.start : run.stop]):
-                words = pairs[0][1] if not any(used[pairs[0][1].start : pairs[0][1].stop]) else run
-                used[words.start : words.stop] = b"\1" * len(words)
-                best: dict[int, Candidate] = {}
-                for candidate, _ in pairs:
-                    best.setdefault(candidate.entity, candidate)
-                mentions.append(Mention(words, list(best.values())[:_MOST_NAMESAKES]))
-        return LinkedText(passage, sorted(mentions, key=lambda mention: mention.words.start))
-
-    def _judge(self, passage: Passage, words: range, likeness: Likeness, rows: list[int]) -> list[Candidate]:
+    def _judge(self, passage: Passage, words: range, likeness: int, rows: list[int]) -> list[Candidate]:
         """Those of the proposed rows that the words do resemble."""
-        folded = passage.folded[words.start : words.stop]
-        evidence, judged = _PRIOR + sum(passage.weights[words.start : words.stop]), []
-        english = bool(passage.ranks[words.start : words.stop].min() >= 0)
-        for row, phrase in zip(rows, take(self.folded, np.array(rows)), strict=True):
-            loss = _difference(folded, phrase, likeness, english=english)
-            if loss is not None:
-                judged.append((row, phrase, loss + float(self.worth[row])))
-        rivals = math.log(len({phrase for _, phrase, _ in judged}) or 1) * (likeness >= Likeness.PART)
-        text = passage.quote(words).replace("_", " ")
+        folded, english = (
+            passage.folded[words.start : words.stop],
+            min(passage.ranks[words.start : words.stop]) >= 0,
+        )
+        judged = [
+            (row, phrase, loss + self.worth.item(row))
+            for row in dict.fromkeys(rows)
+            if (loss := difference(folded, phrase := self.folded.item(row), likeness, english=english))
+            is not None
+        ]
+        if not judged:
+            return []
+        evidence = _PRIOR + sum(passage.weights[words.start : words.stop])
+        rivals = math.log(len({phrase for _, phrase, _ in judged})) * (likeness >= Likeness.PART)
+        text, start = passage.quote(words).replace("_", " "), passage.starts[words.start]
         # "Up!" is told from "Up" by what follows the last word.
-        onwards = passage.text[
-            (start := passage.starts[words.start]) : start + len(text) + _CLOSING_MARKS
-        ].replace("_", " ")
+        onwards = passage.text[start : start + len(text) + _CLOSING_MARKS].replace("_", " ")
         return [
             Candidate(
-                int(self.entity[row]),
-                evidence
-                + loss
-                - rivals
-                + _AS_WRITTEN * _as_written(text, onwards, self.written.item(row), likeness),
+                self.entity.item(row),
+                evidence + loss - rivals + as_written(text, onwards, self.written.item(row), likeness),
                 math.exp(_DOUBT_PER_POINT * (loss - rivals)),
             )
             for row, _, loss in judged
         ]
 
 
-def _as_written(text: str, onwards: str, phrase: str, likeness: Likeness) -> float:
-    if len(phrase) > len(text) and onwards.startswith(phrase):
-        return 1.1
-    return OSA.distance(text, phrase, score_cutoff=1) <= (likeness == Likeness.TYPO)
+def _choose(passage: Passage, found: _Matches) -> list[Mention]:
+    """The best mentions that do not overlap."""
+    for matches in found.values():
+        matches.sort(key=lambda match: -match[0].evidence)
 
+    def promise(core: range) -> float:
+        best, words = found[core][0]
+        return best.evidence + _PER_LETTER * len(passage.quote(words))
 
-def _difference(words: list[str], phrase: str, likeness: Likeness, *, english: bool) -> float | None:
-    """The evidence that is lost because `words` are not `phrase`, or None if they are not alike in that way."""
-    text, target, own = "".join(words), phrase.replace(" ", ""), phrase.split(" ")
-    # "di caprio" is a way to write "DiCaprio", but "the rapist" is none to write "therapist".
-    respacing = 0 if f" {' '.join(words)} " in f" {phrase} " else _JOINED_WORDS if english else _OTHER_SPACES
-    if likeness == Likeness.WHOLE:
-        return respacing if text == target else None
-    if likeness == Likeness.PART:
-        if text not in target:
-            return None
-        if STOP_WORDS.issuperset(set(own) - set(words)):
-            return respacing + _WITHOUT_STOP_WORDS
-        return respacing + (_LAST_WORDS if target.endswith(text) else _OTHER_WORD)
-    if likeness == Likeness.STEM:
-        if own[:-1] != words[:-1] or len(set(stems([own[-1], words[-1]]))) > 1:
-            return None
-        return _PLURAL if text.endswith("s") and len(text) - len(target) in (1, 2) else _OTHER_ENDING
-    for meant, loss in ((target, 0), (own[-1], _LAST_WORDS)):
-        # Another digit makes another thing.
-        if OSA.distance(text, meant, score_cutoff=1) == 1 and _digits(text) == _digits(meant):
-            typo = min(_TYPO + _TYPO_PER_LETTER * len(text), _LEAST_TYPO)
-            return loss + typo + _JOINED_WORDS * (english and len(words) == 1)
-    return None
-
-
-def _digits(text: str) -> list[str]:
-    return list(filter(str.isdigit, text))
+    used, mentions = bytearray(len(passage.folded)), []
+    for core in sorted(found, key=promise, reverse=True):
+        if not any(used[core.start : core.stop]):
+            words = found[core][0][1]
+            words = core if any(used[words.start : words.stop]) else words
+            used[words.start : words.stop] = b"\1" * len(words)
+            best: dict[int, Candidate] = {}
+            for candidate, _ in found[core]:
+                best.setdefault(candidate.entity, candidate)
+            mentions.append(Mention(words, list(best.values())[:_MOST_NAMESAKES]))
+    return sorted(mentions, key=lambda mention: mention.words.start)

@@ -14,15 +14,21 @@ import polars as pl
 from kgserve.arrays import Bools, Hashes, Ints
 from model.graph.hashing import mix
 from model.jit.compiling import inlined, int64, kernel
+from model.text.passages import Passage
 from model.text.words import stems
 
 # A key holds a hash above the row of its phrase, so one sort groups equal hashes with their rows in order.
 _ROW_BITS = 28
-_LONGEST_RUN, _LONGEST_RUN_WITH_TYPO = 32, 16
+# In words. A word is odd if it is capitalised or no English one, and so may be part of a name.
+_LONGEST_RUN, _LONGEST_ODD_TYPO, _LONGEST_TYPO = 32, 16, 3
 # Fewer letters are within one edit of too much: any run needs the first number, and one with an odd word the second.
 _LETTERS_FOR_TYPO, _LETTERS_FOR_ODD_TYPO = 9, 5
+_PLURAL_ENDING = ord("s")
 _MOST_ROWS, _MOST_ROWS_WITH_TYPO = 16, 48
 _WHOLE, _STEM, _PART, _TYPO = range(4)
+
+# The rows for a run's first word, the word after its last, and a `Likeness`.
+Proposals = dict[tuple[int, int, int], list[int]]
 
 
 class Likeness(IntEnum):
@@ -63,16 +69,29 @@ class PhraseIndex(NamedTuple):
             keys, _starts(np.bincount((keys >> np.uint64(64 - bits)).view(np.int64), minlength=1 << bits))
         )
 
-    def find(self, words: list[str], stemmed: list[str], odd: Bools, text_sizes: Ints) -> Ints:
-        """`[n, 4]`: a run's first word and the one after its last, a `Likeness` and a row.
-
-        odd: `[len(words)]`, those that are no English word. Runs stay within their text.
-        """
-        as_written, as_stems = (
-            Letters.of("".join(each), np.fromiter(map(len, each), np.int64), text_sizes)
-            for each in (words, stemmed)
+    def find(self, passages: list[Passage]) -> list[Proposals]:
+        sizes = np.array([len(each.folded) for each in passages])
+        words = (
+            [word for each in passages for word in each.folded],
+            [stem for each in passages for stem in each.stems],
         )
-        return _find(self.keys, self.directory, as_written, as_stems, odd)
+        written, stemmed = (
+            Letters.of("".join(each), np.fromiter(map(len, each), np.int64), sizes) for each in words
+        )
+        odd = np.array(
+            [
+                rank < 0 or big
+                for each in passages
+                for rank, big in zip(each.ranks, each.capital, strict=True)
+            ],
+            np.bool_,
+        )
+        proposals: list[Proposals] = [{} for _ in passages]
+        for start, stop, likeness, row, text in _find(
+            self.keys, self.directory, written, stemmed, odd
+        ).tolist():
+            proposals[text].setdefault((start, stop, likeness), []).append(row)
+        return proposals
 
 
 def _letters(words: pl.Series, text_sizes: Ints) -> Letters:
@@ -162,9 +181,10 @@ def _note(keys: Hashes, directory: Ints, key: np.uint64, likeness: int, found: I
 
 @kernel
 def _find(keys: Hashes, directory: Ints, words: Letters, stemmed: Letters, odd: Bools) -> Ints:
+    """`[n, 5]`: the parts of a proposal, and its text."""
     points, word_start, text_start = words
-    room = 4 * _MOST_ROWS + 12 * _MOST_ROWS_WITH_TYPO
-    found, count = np.empty((2 * room, 4), np.int64), int64(0)
+    room = 4 * _MOST_ROWS + 10 * _MOST_ROWS_WITH_TYPO
+    found, count = np.empty((2 * room, 5), np.int64), int64(0)
     for text in range(len(text_start) - 1):
         for first in range(text_start[text], text_start[text + 1]):
             value, start, has_odd = np.uint64(0), word_start[first], False
@@ -175,12 +195,26 @@ def _find(keys: Hashes, directory: Ints, words: Letters, stemmed: Letters, odd: 
                 stem = _hash(value, stemmed.points, stemmed.word_start[last], stemmed.word_start[last + 1])
                 value = _hash(value, points, word_start[last], end)
                 count = _note(keys, directory, _key(value, _WHOLE), _WHOLE, found, count)
-                if count == before:
+                is_whole = count > before
+                # A surname may be a name of its own as well.
+                if has_odd or not is_whole:
                     count = _note(keys, directory, _key(value, _PART), _PART, found, count)
+                if not is_whole:
                     enough = end - start >= (_LETTERS_FOR_ODD_TYPO if has_odd else _LETTERS_FOR_TYPO)
-                    for probe in range(12 if enough and last - first < _LONGEST_RUN_WITH_TYPO else 0):
-                        key = _typo_key(points, start, end, end - start - 1 + probe // 4, probe % 4)
+                    enough &= last - first < (_LONGEST_ODD_TYPO if has_odd else _LONGEST_TYPO)
+                    # Three thirds of three lengths, and a swap.
+                    for probe in range(10 if enough else 0):
+                        length, third = (
+                            (end - start - 1 + probe // 3, probe % 3) if probe < 9 else (end - start, 3)
+                        )
+                        key = _typo_key(points, start, end, length, third)
                         count = _note(keys, directory, key, _TYPO, found, count)
-                count = _note(keys, directory, _key(stem, _STEM), _STEM, found, count)
-                found[before:count, 0], found[before:count, 1] = first, last + 1
+                if not is_whole or points[end - 1] == _PLURAL_ENDING:
+                    count = _note(keys, directory, _key(stem, _STEM), _STEM, found, count)
+                for at in range(before, count):
+                    found[at, 0], found[at, 1], found[at, 4] = (
+                        first - text_start[text],
+                        last + 1 - text_start[text],
+                        text,
+                    )
     return found[:count]

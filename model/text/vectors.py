@@ -10,7 +10,7 @@ import polars as pl
 from safetensors.numpy import load_file
 from scipy.sparse import csr_array
 
-from kgserve.arrays import Floats, Ints
+from kgserve.arrays import Floats
 from model.text.words import STOP_WORDS, fold, split, stems
 
 TABLE = Path(__file__).with_name("word_vectors.safetensors")
@@ -29,16 +29,15 @@ class WordVectors:
     by_word: dict[str, int]
     by_stem: dict[str, int]
 
-    def ranks(self, words: Sequence[str]) -> Ints:
+    def ranks(self, words: Sequence[str]) -> list[int]:
         """The row of each folded word, or else of a word with its stem, or else -1."""
-        rows = [
-            self.by_word.get(word, self.by_stem.get(stem, -1))
-            for word, stem in zip(words, stems(words), strict=True)
+        return [
+            self.by_word[word] if word in self.by_word else self.by_stem.get(stems([word])[0], -1)
+            for word in words
         ]
-        return np.array(rows, np.int32)
 
     def of_words(self, words: Sequence[str]) -> Floats:
-        return self.vectors[self.ranks(words)]
+        return self.vectors.take(np.array(self.ranks(words), np.int64), axis=0)
 
     def with_doers(self, words: Sequence[str]) -> Floats:
         """`[len(words), 2, width]`: each word, and the noun for whoever does it: "writer" for "written"."""
@@ -61,7 +60,9 @@ class WordVectors:
         words = pl.DataFrame({"word": split(fold(texts))}).with_row_index("text").explode("word")
         words = words.filter(~pl.col("word").is_in(STOP_WORDS))
         distinct = words.select("word").unique()
-        distinct = distinct.with_columns(rank=self.ranks(distinct["word"].to_list()))
+        distinct = distinct.with_columns(
+            rank=pl.Series(self.ranks(distinct["word"].to_list()), dtype=pl.Int32)
+        )
         found = words.join(distinct.filter(pl.col("rank") >= 0), on="word")
         text, rank = found["text"].to_numpy(), found["rank"].to_numpy()
         weights = ((rank + 1) / (rank + _HALF_WEIGHT_RANK)).astype(np.float32)

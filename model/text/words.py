@@ -1,15 +1,19 @@
 """Splitting text into words, and bringing the forms of a word together."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
 from Stemmer import Stemmer
 
 # Scripts without spaces are split by the character. A trailing sign tells C++ and C# from C.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[{UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|#\B)?"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SIGN = r"(?:\+\+|#\B)?"
+_WORD = rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+{_SIGN}"
+_ASCII_WORD = re.compile(rf"[A-Za-z0-9]+{_SIGN}")
 # Letters that Unicode does not take apart into a plain letter and an accent.
 _PLAIN = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "ς": "\u03c3"}
+ARTICLES = frozenset(["the", "a", "an"])
 STOP_WORDS = frozenset(
     """a about after again all also am an and another any are aren as at be because been before being both but by
     can cannot could couldn d did didn do does doesn doing don done during each either for from had hadn has hasn
@@ -34,6 +38,11 @@ def fold(texts: pl.Series) -> pl.Series:
 def split(texts: pl.Series) -> pl.Series:
     """The list of each text's words, as they are written."""
     return texts.str.extract_all(_WORD)
+
+
+def split_ascii(text: str) -> list[str]:
+    """`split` for one ASCII text, without a call to Polars, which takes as long as linking a question."""
+    return _ASCII_WORD.findall(text)
 
 
 def stems(words: Sequence[str]) -> list[str]:

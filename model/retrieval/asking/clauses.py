@@ -8,19 +8,19 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.text.passages import Passage
-from model.text.words import stems
+from model.text.words import ARTICLES, stems
 
 _MOST_WORDS_A_SIDE = 20
 _ASKING = frozenset(["who", "whom", "whose", "when", "where", "what", "which"])
 _BE = frozenset(["is", "are", "was", "were", "s"])
-_AFTER_NOUNS = _BE | {"do", "does", "did", "has", "have", "can", "of"}
-_ARTICLES = frozenset(["the", "a", "an"])
+_AUXILIARIES = _BE | {"do", "does", "did", "has", "have"}
+_AFTER_NOUNS = _AUXILIARIES | {"can", "of"}
 _HAVING = frozenset(["whose", "has", "have", "had", "with"])
 # "The same director" leads to the director and back.
 _RETURNING = frozenset(
@@ -28,7 +28,7 @@ _RETURNING = frozenset(
 )
 # They belong to the asking, and name a relation only if it has that very word.
 _FILLER_WORDS = (
-    "name list tell show give find know call please person people one thing main come go get belong"
+    "name list tell show give find know call please person people one thing main many come go get belong"
 )
 _FILLERS = frozenset(stems(_FILLER_WORDS.split()))
 _CONJUNCTIONS = frozenset(["and", "that", "which", "who", "but"])
@@ -107,10 +107,16 @@ def read_clause(passage: Passage, topic: range, scope: range, hidden: Collection
     )
 
 
+def asks_whether(passage: Passage) -> bool:
+    return (
+        passage.folded[0] in _AUXILIARIES and _ASKING.isdisjoint(passage.folded) if passage.folded else False
+    )
+
+
 def scopes(passage: Passage, topics: list[range]) -> list[range]:
     """Each topic's share of the words. Those between two lead up to the second, from a conjunction if there is one."""
     cuts = [0]
-    for first, second in zip(topics, topics[1:], strict=False):  # noqa: RUF007
+    for first, second in pairwise(topics):
         joints = [at for at in range(first.stop, second.start) if passage.folded[at] in _CONJUNCTIONS]
         cuts.append(joints[-1] if joints else first.stop)
     return list(map(range, cuts, [*cuts[1:], len(passage.folded)]))
@@ -140,7 +146,7 @@ def _focus(
     if (
         at + 3 < end
         and words[at + 1] in _BE
-        and words[at + 2] in _ARTICLES
+        and words[at + 2] in ARTICLES
         and (possessive or not any(content[before:]))
     ):
         return words[at], range(0), [each for each in run(at + 3)[:2] if not words[each].endswith("ed")]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kgserve.arrays import Floats, Ints
+from kgserve.arrays import Bools, Floats, Ints
 from kgserve.examples import AnsweredQuestion
 from model.graph.adjacency import Adjacency
 from model.jit.compiling import int64, kernel
@@ -25,6 +25,7 @@ from model.text.linker import LinkedText
 _BEAM, _PATHS_CHECKED, _MOST_LABELS = 128, 128, 12
 # A path is a label by its F1 against the best path's, to this power.
 _SHARPNESS, _LEAST_LABEL = 4, 0.02
+UNREACHED = f"No path of up to {LONGEST_PATH} facts leads from the topic to an answer."
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,7 @@ def label_examples(retriever: Retriever, examples: Sequence[AnsweredQuestion]) -
             fault = "The question mentions no entity of the graph."
         else:
             clauses = _label(retriever, linked, mentions, answers)
-            fault = (
-                "" if clauses else f"No path of up to {LONGEST_PATH} facts leads from the topic to an answer."
-            )
+            fault = "" if clauses else UNREACHED
         yield LabelledExample(linked, entities, answers, clauses, fault)
 
 
@@ -117,7 +116,7 @@ def _paths_to(retriever: Retriever, clause: Clause, start: int, answers: Ints) -
         arriving[adjacency.roles_of(answer) ^ 1] = 0
     scores.places[LAST] += arriving
     paths = search(adjacency, retriever.schema.fits, scores, start, -np.inf, _BEAM, _PATHS_CHECKED)
-    f1 = _f1(adjacency, start, paths.roles, answers)
+    f1, _ = check_paths(adjacency, start, paths.roles, answers)
     weight = float(f1.max(initial=0))
     labels = (f1 / (weight or 1)) ** _SHARPNESS
     rows = np.lexsort((-paths.score, -labels))[: min(np.count_nonzero(labels > _LEAST_LABEL), _MOST_LABELS)]
@@ -125,18 +124,19 @@ def _paths_to(retriever: Retriever, clause: Clause, start: int, answers: Ints) -
 
 
 @kernel
-def _f1(adjacency: Adjacency, start: int, paths: Ints, answers: Ints) -> Floats:
-    """Of the ends of each path against the sorted `answers`."""
-    f1 = np.zeros(len(paths))
+def check_paths(adjacency: Adjacency, start: int, paths: Ints, answers: Ints) -> tuple[Floats, Bools]:
+    """The F1 of each path's ends against the sorted `answers`, and whether it has no end."""
+    f1, broken = np.zeros(len(paths)), np.zeros(len(paths), np.bool_)
     for row, path in enumerate(paths):
         level = first_level(start)
         for hop in range(np.count_nonzero(path >= 0)):
             level = step(
                 adjacency, level, path[hop], start if turns_back(path, hop) else int64(-1), int64(MOST_LINKS)
             )
+        broken[row] = len(level.entities) == 0
         for entity in level.entities:
             at = np.searchsorted(answers, entity)
             f1[row] += (
                 2 * (at < len(answers) and answers[at] == entity) / (len(answers) + len(level.entities))
             )
-    return f1
+    return f1, broken

@@ -18,11 +18,11 @@ from model.text.passages import Passage
 
 MOST_TOPICS = MAX_GIVEN_TOPICS
 # In log-odds: what a reading loses where stated facts end, and gains if the paths of two topics meet.
-MISSING, _MEETING = -2.0, 3.0
+MISSING, _MEETING = -2.0, 4.0
 # No further topic counts for more, so that "who directed X and Y?" can still be read as about one of them.
 _MOST_FURTHER_EVIDENCE = 4.0
 # A candidate is tried if it is within this of the best, and as a further topic if it has this much evidence.
-_WITHIN, _LEAST_FURTHER_EVIDENCE = 3.0, -1.5
+_WITHIN, _LEAST_FURTHER_EVIDENCE = 4.0, -1.5
 _MOST_TRIED, _MOST_DOUBTFUL = 4, 2
 BEAM, _PATHS_KEPT, _PATHS_JOINED, _JOINS_TRIED = 16, 12, 6, 40
 
@@ -50,34 +50,23 @@ class Interpreter:
     passage: Passage
     trails: Trails
 
-    def readings(self, mentions: list[list[Topic]]) -> list[QuestionReading]:
-        """The best first."""
+    def readings(self, mentions: list[list[Topic]], *, join: bool = True) -> list[QuestionReading]:
+        """The best first. Without `join`, each has one topic."""
         mentions = sorted(mentions, key=lambda each: -each[0].candidate.evidence)
-        best = mentions[0][0].candidate.evidence
-        clear = mentions[:1] + [
-            each for each in mentions[1:MOST_TOPICS] if each[0].candidate.evidence >= CLEAR_NAME
-        ]
-        doubtful = [
-            each for each in mentions[len(clear) :] if each[0].candidate.evidence >= _LEAST_FURTHER_EVIDENCE
-        ]
+        evidence = [each[0].candidate.evidence for each in mentions]
+        num_names = sum(each >= CLEAR_NAME for each in evidence[:MOST_TOPICS])
+        names = {at for each in mentions[:num_names] for at in each[0].words}
         found, whole = [], range(len(self.passage.folded))
-        for mention in mentions[:MOST_TOPICS]:
-            tried = [
-                topic
-                for topic in mention
-                if topic.candidate.evidence > best - _WITHIN or (mention in clear and topic is mention[0])
-            ]
-            names = {
-                at
-                for each in clear
-                if each is not mention and each[0].candidate.evidence >= CLEAR_NAME
-                for at in each[0].words
-            }
-            found += self._paths(tried, whole, names)
-        if len(clear) > 1:
-            found += self._joined(clear, must_meet=False)
-        for mention in doubtful[: _MOST_DOUBTFUL * (len(clear) < MOST_TOPICS)]:
-            found += self._joined([*clear, mention], must_meet=True)
+        for rank, mention in enumerate(mentions[:MOST_TOPICS]):
+            least = min(evidence[0] - _WITHIN, evidence[rank]) if rank < num_names else evidence[0] - _WITHIN
+            found += self._paths([each for each in mention if each.candidate.evidence >= least], whole, names)
+        sure = mentions[: max(num_names, 1)]
+        if join and len(sure) > 1:
+            found += self._joined(sure, must_meet=False)
+        if join and len(sure) < MOST_TOPICS:
+            for mention in mentions[len(sure) :][:_MOST_DOUBTFUL]:
+                if mention[0].candidate.evidence >= _LEAST_FURTHER_EVIDENCE:
+                    found += self._joined([*sure, mention], must_meet=True)
         return sorted(found, key=lambda reading: -reading.score)
 
     def confidence(self, reading: QuestionReading) -> float:
@@ -119,8 +108,9 @@ class Interpreter:
 
     def _joined(self, mentions: list[list[Topic]], *, must_meet: bool) -> list[QuestionReading]:
         """With all the mentions as topics. They come by falling evidence."""
-        places = sorted((each[0].words for each in mentions), key=lambda words: words.start)
-        scope_of = dict(zip(places, scopes(self.passage, places), strict=True))
+        places = sorted((each[0].words for each in mentions if each[0].words), key=lambda words: words.start)
+        scope_of = dict(zip(places, scopes(self.passage, places), strict=False))
+        whole = range(len(self.passage.folded))
         joined: list[QuestionReading] = []
         for count, mention in enumerate(mentions):
             tried = [
@@ -128,7 +118,7 @@ class Interpreter:
                 for topic in mention
                 if topic.candidate.evidence > mention[0].candidate.evidence - _WITHIN
             ]
-            own = self._paths(tried, scope_of[mention[0].words], set())
+            own = self._paths(tried, scope_of.get(mention[0].words, whole), set())
             if count:
                 excess = max(mention[0].candidate.evidence - _MOST_FURTHER_EVIDENCE, 0)
                 own = [replace(each, score=each.score - excess) for each in own]
@@ -145,7 +135,9 @@ class Interpreter:
         )
         for reading, fit in islice((each for pair in pairs for each in self._joins(*pair)), _JOINS_TRIED):
             if len(self.trails.follow(reading.branches, ()).entities):
-                yield replace(reading, score=reading.score + _MEETING)
+                # Longer branches reach so much that they meet by chance.
+                further_hops = sum(len(branch.roles) - 1 for branch in reading.branches)
+                yield replace(reading, score=reading.score + _MEETING / (1 + further_hops))
             elif not must_meet:
                 yield replace(reading, score=reading.score + MISSING + UNWALKED * math.log(fit))
 

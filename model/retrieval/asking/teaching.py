@@ -14,7 +14,13 @@ from kgserve.progress import Progress, silent
 from kgserve.replies.asking import Taught, UnusedExample
 from model.retrieval.asking.asker import Asker
 from model.retrieval.asking.clauses import hash_words
-from model.retrieval.asking.examples import LabelledClause, LabelledExample, label_examples
+from model.retrieval.asking.examples import (
+    UNREACHED,
+    LabelledClause,
+    LabelledExample,
+    check_paths,
+    label_examples,
+)
 from model.retrieval.asking.lessons import BoundLessons, Lessons
 from model.retrieval.asking.readings import BEAM, MISSING
 from model.retrieval.asking.search import align, search
@@ -24,6 +30,7 @@ from model.retrieval.retriever import Retriever
 _HELD_BACK, _MOST_HELD_BACK = 0.15, 300
 # The held-back examples join for the last passes.
 _PASSES, _LAST_PASSES, _STEP = 4, 3, 1.0
+_GAP_WEIGHT = 2
 _RIVALS, _FAULTS_REPORTED, _LABELLING_SHARE = 16, 100, 0.3
 
 
@@ -38,6 +45,9 @@ def teach(
     if len(unused) == len(examples):
         raise InvalidInput(f"No example can be used. The first: {unused[0].reason}")
 
+    # Answers that no path reaches show how much the graph lacks.
+    gaps = sum(each.reason == UNREACHED for each in unused) / len(examples)
+    gaps = min(_GAP_WEIGHT * gaps, 1)
     random = np.random.default_rng(0)
     shuffled = [examples[at] for at in random.permutation(len(examples))]
     # Unusable examples are held back like any others, or the figure would flatter.
@@ -53,7 +63,14 @@ def teach(
             for done, at in enumerate(random.permutation(len(clauses)).tolist()):
                 share = (count + done / len(clauses)) / (_PASSES + _LAST_PASSES)
                 progress("learning", _LABELLING_SHARE + (1 - _LABELLING_SHARE) * share)
-                _step(retriever, taught, clauses[at], _STEP / (1 + count / 2), grounded=random.random() < 0.5)
+                _step(
+                    retriever,
+                    taught,
+                    clauses[at],
+                    _STEP / (1 + count / 2),
+                    gaps,
+                    grounded=random.random() < 0.5,
+                )
         return lessons
 
     lessons = learn(shuffled[len(held_back) :], Lessons.blank(), range(_PASSES))
@@ -78,9 +95,18 @@ def _hits_at_1(asker: Asker, examples: list[LabelledExample]) -> float | None:
 
 
 def _step(
-    retriever: Retriever, taught: BoundLessons, example: LabelledClause, size: float, *, grounded: bool
+    retriever: Retriever,
+    taught: BoundLessons,
+    example: LabelledClause,
+    size: float,
+    gaps: float,
+    *,
+    grounded: bool,
 ) -> None:
-    """Half of the steps are not `grounded`: the wording alone must win, as it has to where the graph lacks a link."""
+    """gaps: the label of a path that breaks off, which in a graph that lacks links may well be the right one.
+
+    Half of the steps are not `grounded`: the wording alone must win, as it has to where a link is missing.
+    """
     clause, schema = example.clause, retriever.schema
     wording, tables = Wording(schema, clause), []
     grounding = dict(
@@ -99,8 +125,11 @@ def _step(
     totals = np.array([total for total, _ in aligned])
     score = totals.max(0) + grounded * np.array(list(grounding.values()))
     chance = np.exp(score - score.max()) + 1e-300
-    wanted = np.zeros(len(paths))
-    wanted[: len(example.labels)] = example.labels * chance[: len(example.labels)]
+    labels = np.zeros(len(paths))
+    if gaps:
+        labels += gaps * check_paths(retriever.adjacency, example.start, paths, np.zeros(0, np.int32))[1]
+    labels[: len(example.labels)] = example.labels
+    wanted = labels * chance
     amounts = size * example.weight * (wanted / wanted.sum() - chance / chance.sum()) / len(clause.keys[1])
     for choice, (order, (_, cuts)) in enumerate(zip(clause.orders, aligned, strict=True)):
         rows = (totals.argmax(0) == choice) & (np.abs(amounts) > 1e-5)

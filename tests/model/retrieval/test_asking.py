@@ -57,6 +57,8 @@ def likely(asker, question):
         ("What is caused by smoke?", {"cough"}),
         ("Which books written by Ann Marsh were published by Harbour House?", {"Salt Road"}),
         ("Who wrote the Swedish book published by Harbour House?", {"John Lind"}),
+        ("Did John Lind write Glass Bell?", {"Glass Bell"}),
+        ("Did John Lind write Red Tide?", set()),
         ("What is the price of Red Tide?", set()),
         ("Who is the dentist of the writer of Red Tide?", set()),
         ("Which books written by John Lind were published by Quill Press?", set()),
@@ -64,6 +66,39 @@ def likely(asker, question):
 )
 def test_untaught_questions(books, question, answers):
     assert likely(Asker(books), question) == answers
+
+
+def test_given_topics_replace_linking(books):
+    names = books.graph.entities.names
+    for question, given, answer in (
+        ("Who is Annie's mother?", ["Ann Marsh"], "Mary Marsh"),
+        ("which books", ["Ann Marsh", "Harbour House"], "Salt Road"),
+    ):
+        best = ask(Asker(books), question, names.index_all(given).tolist()).answers[0]
+        assert (names[best.entity], best.probability > 0.5) == (answer, True)
+
+
+def test_any_text_is_answered_or_links_nothing(books):
+    random = np.random.default_rng(0)
+    pieces = [
+        "Red Tide",
+        "Lund",
+        " ",
+        "'s",
+        "which",
+        "what is the",
+        "of",
+        "\u0301",
+        "\ufdfa",
+        "½",
+        "İ",
+        "東",
+        "는",
+        "\0",
+    ]
+    for _ in range(300):
+        text = " ".join(random.choice(pieces, random.integers(6)))
+        assert bool(ask(Asker(books), text).facts) == ("Red Tide" in text or "Lund" in text)
 
 
 def test_words_that_name_a_relation_are_no_topic(books):

@@ -1,8 +1,9 @@
+import numpy as np
 import polars as pl
 import pytest
 
 from model.text.names import readable
-from model.text.words import fold, split, terms
+from model.text.words import fold, split, split_ascii, terms
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,9 @@ def test_unspaced_scripts_are_split_by_the_character():
 def test_terms_are_stems_without_stop_words():
     found = terms(pl.Series(["The directed Movies", None, "", "directs"]))
     assert found.rows() == [(0, "direct"), (0, "movi"), (3, "direct")]
+
+
+def test_the_short_cut_for_ascii_splits_alike():
+    random = np.random.default_rng(0)
+    texts = ["".join(random.choice(list("aZ9_+#' -.\n"), 12)) for _ in range(500)]
+    assert list(map(split_ascii, texts)) == split(pl.Series(texts)).to_list()
