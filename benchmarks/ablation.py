@@ -35,11 +35,11 @@ def train_without(path, columns):
 def shortlist_mrrs(graph, hidden, rankers):
     """The shortlist itself is always chosen with all the evidence."""
     triples = graph.find_triples(hidden.to_frame())
-    with embedded(graph) as result:
+    with embedded(graph, text=False) as result:
         scorer = result.predictor.scorers["best"]
 
         def ranks(question):
-            shortlist, features = describe(scorer.index, scorer.vectors, question.anchor, question.role)
+            shortlist, features = describe(scorer.sources, question.anchor, question.role)
             entities, stated, count = shortlist.entities, shortlist.stated > 0, shortlist.length
             scores = (rank(ranker, features, question.role, count) for ranker in rankers)
             return [
@@ -57,6 +57,7 @@ def main():
     parser.add_argument("--examples", type=Path, required=True)
     arguments = parser.parse_args()
     groups = {"nothing": slice(0, 0)} | COLUMNS
+    del groups["text"], groups["values"]
     rankers = [train_without(arguments.examples, columns) for columns in groups.values()]
     others = ["ilpc-small", "codex-s", "umls"]
     results = np.array(

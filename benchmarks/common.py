@@ -60,7 +60,9 @@ class Embedded:
 
 
 @contextmanager
-def embedded(graph, *, labels=None, model=None, previous=None, **options) -> Iterator[Embedded]:
+def embedded(
+    graph, *, labels=None, validation=None, model=None, previous=None, **options
+) -> Iterator[Embedded]:
     with tempfile.TemporaryDirectory() as name:
         folder, start = Path(name), time.perf_counter()
         summary = embed_graph(
@@ -68,6 +70,7 @@ def embedded(graph, *, labels=None, model=None, previous=None, **options) -> Ite
             folder,
             options=EmbedOptions(**options),
             labels=labels,
+            validation=validation,
             model=model,
             previous=previous,
             device=resolve_device("auto"),

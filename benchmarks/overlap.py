@@ -8,12 +8,11 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import embedded, header, load_split, parse_arguments, row
-from kgserve.graph import COLUMNS, Graph
+from kgserve.graph import COLUMNS
 from model.bundled import GENERAL, bundled_models
 from model.bundled.corpus import GRAIL, SOURCES
-from model.bundled.episodes import episodes, walked_triples
+from model.bundled.episodes import episodes, piece_of
 from model.bundled.retrain import RANKER_LEARNING_RATE, train_general
-from model.graph.indexed import IndexedGraph
 from model.morse.weights import Weights
 from model.predictor.evaluation import evaluate
 from model.predictor.ranker.examples import join_examples
@@ -39,16 +38,12 @@ def seen(corpus):
         row(name, f"{len(facts.join(sources, on=COLUMNS, how='semi')) / len(facts):.0%}")
 
 
-def piece(graph):
-    rounds, indexed, part = 256, IndexedGraph.of(graph), graph.triples
-    while len(part) > MOST_TRIPLES:
-        part, rounds = walked_triples(indexed, rounds, np.random.default_rng(0)), rounds * 3 // 4
-    return Graph.from_frame(graph.to_frame(part))
-
-
 def left_out(corpus):
     names = [name for _, sources in FAMILIES.values() for name in sources]
-    sources = {name: piece(corpus.source(name)) for name in (*names, "kinships")}
+    sources = {
+        name: piece_of(corpus.source(name), MOST_TRIPLES, np.random.default_rng(0))
+        for name in (*names, "kinships")
+    }
     start = Weights.load(bundled_models()[GENERAL])
     examples = {
         name: [each.examples() for each in episodes({name: sources[name]}, start)] for name in sources

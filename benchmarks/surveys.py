@@ -83,7 +83,7 @@ def planted(corpus):
 
 def errors_in_films(corpus):
     facts = films(corpus)
-    errors = planted_errors(facts, 40)
+    errors = planted_errors(facts, 40, {"release_year"})
     graph = Graph.from_triples(facts + [link for links in errors.values() for link in links])
     with embedded(graph) as result:
         start = time.perf_counter()

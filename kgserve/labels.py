@@ -10,7 +10,7 @@ It is read and stored as a label table, with one row for each value:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -184,3 +184,16 @@ class LabelledGraph:
     @property
     def has_labels(self) -> bool:
         return self.entities.labels is not None
+
+
+def with_described_entities(graph: Graph, labels: pl.DataFrame | None) -> Graph:
+    """The graph, with the entities that have a description and no fact among its names."""
+    if labels is None:
+        return graph
+    described = as_label_table(labels).filter(kind="entity", attribute="description")["name"]
+    names = Names("entity", pl.concat([graph.entities.series, described]).unique().sort().rechunk())
+    if len(names) == len(graph.entities):
+        return graph
+    triples = np.array(graph.triples)
+    triples[:, ::2] = names.find_all(graph.entities.series)[triples[:, ::2]]
+    return replace(graph, entities=names, triples=triples)

@@ -69,7 +69,7 @@ def evidence_text(row: Row) -> list[str]:
         if path["path"]
         else path["text"]
         for path in row.get("explanation", ())
-    ]
+    ] + list(row.get("text_evidence", ()))
 
 
 def links_table(rows: Sequence[Row]) -> pl.DataFrame:

@@ -34,6 +34,7 @@ class EmbedOptions(JobOptions):
     seed: Seed | None = None
     refit: bool = Field(default=False, description="Train anew although the graph was embedded before.")
     text: bool = Field(default=True, description="Use names, labels, descriptions and attributes as text.")
+    encoder: bool = Field(default=False, description="Predict with a sentence encoder; needs the text extra.")
 
 
 class TrainOptions(JobOptions):
@@ -42,7 +43,7 @@ class TrainOptions(JobOptions):
         description="`paper` is MorsE as published, with the inverse edges of its authors' code; "
         "`paper-literal` has none, as equation 2 is printed.",
     )
-    decoder: Decoder | None = None
+    decoder: Decoder | None = Field(default=None, description="The function that scores a triple.")
     dim: Dim | None = None
     steps: int = Field(default=1000, ge=1, le=1_000_000, description="The most meta-training steps to take.")
     patience: int = Field(default=5, ge=1, description="Validations without a gain before training stops.")
@@ -51,6 +52,10 @@ class TrainOptions(JobOptions):
 
 class EmbedRequest(EmbedOptions):
     model: Id | None = Field(default=None, description="The model to start from; by default one is chosen.")
+    validation: Id | None = Field(
+        default=None,
+        description="A graph of true facts like those that will be asked for. They are no evidence.",
+    )
 
 
 class TrainRequest(TrainOptions):

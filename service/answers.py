@@ -18,6 +18,7 @@ from kgserve.options import Method
 from kgserve.pacing import checkpoint
 from kgserve.spelling import option
 from model.predictor.answering import Predictor
+from model.predictor.explain_text import with_text_evidence
 from model.results import Links
 from model.retrieval.retriever import Retriever
 from model.vectors.layout import MapLayout
@@ -129,7 +130,10 @@ class Answerer:
         return self._describe(links, explain=options.explain)
 
     def _describe(self, links: Links, *, explain: bool) -> list[Row]:
-        return describe_links(self.graph, links, self.predictor.explain(links.triples) if explain else None)
+        if not explain:
+            return describe_links(self.graph, links)
+        rows = describe_links(self.graph, links, self.predictor.explain(links.triples))
+        return with_text_evidence(rows, links.triples, self.predictor.snapshot, self.graph.entities)
 
 
 def _unknown(graph: Graph, triple: tuple[str, str, str]) -> Row:

@@ -23,7 +23,7 @@ from kgserve.cli.outputs import FOLDER, format_of, staged_output, write_pieces
 from kgserve.errors import InvalidInput
 from kgserve.files import write_vectors
 from kgserve.graph import COLUMNS, Graph
-from kgserve.labels import LabelledGraph
+from kgserve.labels import LabelledGraph, with_described_entities
 from kgserve.links import Row
 from kgserve.options import EmbedOptions, TrainOptions
 from kgserve.progress import Progress, portion
@@ -64,7 +64,7 @@ def predict(
 ) -> list[Row]:
     query = validated(PredictQuery, vars(asking))
     plain, table = read_labelled_input(file, reading, progress, asking.labels)
-    graph = LabelledGraph.align(plain, table)
+    graph = LabelledGraph.align(with_described_entities(plain, table), table)
     # A misspelt name is reported before the wait for the embedding.
     locate(graph.graph, query)
     candidates_for(graph, query, query)
@@ -88,7 +88,7 @@ def evaluate(
     else:
         facts = read_input(test, replace(reading, symmetric=None), progress)
         unstated = facts.to_frame().join(graph.with_mirrors().to_frame(), on=COLUMNS, how="anti")
-        if not (graph.find_triples(unstated) >= 0).all(1).any():
+        if not (with_described_entities(graph, labels).find_triples(unstated) >= 0).all(1).any():
             raise InvalidInput(f"Each fact of {test} is stated in {file}, or has a name that it lacks.")
         share = 0 if file.is_dir() else 0.7
         with snapshot_of(file, graph, labels, embedding, portion(progress, 0, share)) as folder:
@@ -130,6 +130,7 @@ def _embed(
     progress: Progress,
 ) -> EmbedSummary:
     options, model = validated(EmbedOptions, vars(embedding)), find_model(embedding.model)
+    validation = read_input(embedding.validation, Reading(), progress) if embedding.validation else None
     device, previous = load_torch(embedding.device, progress), file if file.is_dir() else None
     from model.embed.job import embed_graph
 
@@ -138,6 +139,7 @@ def _embed(
         folder,
         options=options,
         labels=labels,
+        validation=validation,
         model=model,
         previous=previous,
         device=device,

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from typer import Argument, Option
+
+from kgserve.options import EmbedOptions, TrainOptions
 
 # The variables follow one rule, which the help states once.
 _Option = partial(Option, show_envvar=False)
@@ -49,7 +51,6 @@ Json = Annotated[bool, _Flag("--json", help="Print JSON instead of a table.")]
 Method = Annotated[str, _Option(help="best, or vectors for the vectors' score alone.")]
 
 _Model = Annotated[str | None, _ModelOption(help="A file that `train` wrote, or a bundled model's id.")]
-_Dim = Annotated[int | None, _ModelOption(help="Length of an entity vector.")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,23 +77,20 @@ class _Computing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbedArguments(_Computing):
+class EmbedArguments:
+    schema: ClassVar = EmbedOptions
     model: _Model = None
-    epochs: Annotated[int | None, _ModelOption(help="Passes of training on this graph; 0 is none.")] = None
-    dim: _Dim = None
-    text: Annotated[
-        bool | None,
-        _ModelOption(metavar="", help="Read names, labels and descriptions.", show_default="text"),
+    validation: Annotated[
+        Path | None,
+        _ModelOption(exists=True, dir_okay=False, help="True facts like those that you will ask for."),
     ] = None
+    device: Device = "auto"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training(_Computing):
-    preset: Annotated[str | None, _ModelOption(help="default, or paper for MorsE as published.")] = None
-    decoder: Annotated[str | None, _ModelOption(help="transe, distmult, complex or rotate.")] = None
-    dim: _Dim = None
-    steps: Annotated[int | None, _ModelOption(help="The most meta-training steps to take.")] = None
-    patience: Annotated[int | None, _ModelOption(help="Validations without a gain before stopping.")] = None
+class Training:
+    schema: ClassVar = TrainOptions
+    device: Device = "auto"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,14 @@ from kgserve.client.results import Aligned, Evaluated, Survey, Transfer
 from kgserve.client.tables import Table, listed
 from kgserve.client.transfer import Alignment, graphs_body
 from kgserve.client.waiting import Started
+from kgserve.options import (
+    AnomaliesRequest,
+    CompleteRequest,
+    EmbedRequest,
+    EvaluateRequest,
+    JobOptions,
+    TrainRequest,
+)
 from kgserve.replies.asking import Taught
 from kgserve.replies.jobs import Job
 from kgserve.replies.models import Decoder, Embedding, Method, Model, Preset
@@ -31,10 +39,11 @@ class Starter:
         seed: int | None = None,
         refit: bool | None = None,
         text: bool | None = None,
+        encoder: bool | None = None,
+        validation: str | None = None,
     ) -> Started[Embedding]:
         """Embed the graph's present version. With a model, `epochs=0` is the forward pass alone."""
-        options = {"model": model, "epochs": epochs, "dim": dim, "seed": seed, "refit": refit, "text": text}
-        body = encode(options)
+        body = _body(EmbedRequest, locals())
         return self._start(route("/kg/{}/embed", id), Embedding.model_validate, content=body)
 
     def train(
@@ -50,9 +59,8 @@ class Starter:
         seed: int | None = None,
     ) -> Started[Model]:
         """Meta-train the model `id` on stored graphs."""
-        shape = {"preset": preset, "decoder": decoder, "dim": dim}
-        body = {"id": id, "sources": listed(sources), "steps": steps, "patience": patience, "seed": seed}
-        return self._start("/models", Model.model_validate, content=encode(body | shape))
+        body = _body(TrainRequest, locals() | {"sources": listed(sources)})
+        return self._start("/models", Model.model_validate, content=body)
 
     def complete(
         self,
@@ -67,8 +75,7 @@ class Starter:
         space: str | None = None,
     ) -> Started[Survey]:
         """Find the best missing links of the whole graph."""
-        filters = {"head_type": head_type, "tail_type": tail_type, "max_per_entity": max_per_entity}
-        body = encode({"k": k, "relations": listed(relations), **filters})
+        body = _body(CompleteRequest, locals() | {"relations": listed(relations)})
         choice = {"snapshot": snapshot, "space": space}
         return self._start(route("/kg/{}/complete", id), self._survey, choice, content=body)
 
@@ -82,10 +89,8 @@ class Starter:
         space: str | None = None,
     ) -> Started[Survey]:
         """Find the stated links that the rest of the graph supports least."""
-        body, choice = (
-            encode({"k": k, "relations": listed(relations)}),
-            {"snapshot": snapshot, "space": space},
-        )
+        body = _body(AnomaliesRequest, locals() | {"relations": listed(relations)})
+        choice = {"snapshot": snapshot, "space": space}
         return self._start(route("/kg/{}/anomalies", id), self._survey, choice, content=body)
 
     def teach(
@@ -110,7 +115,7 @@ class Starter:
         space: str | None = None,
     ) -> Started[Evaluated]:
         """Measure how well the facts of the stored graph `test`, or else of a hold-out, are ranked."""
-        body, choice = encode({"test": test, "method": method}), {"snapshot": snapshot, "space": space}
+        body, choice = _body(EvaluateRequest, locals()), {"snapshot": snapshot, "space": space}
         return self._start(route("/kg/{}/evaluate", id), Evaluated.model_validate, choice, content=body)
 
     def align(
@@ -169,3 +174,8 @@ class Starter:
         if result["total"] > len(result["links"]):
             result["links"] = self._connection.get(route("/jobs/{}/links", result["job"]))["links"]
         return Survey.model_validate(result)
+
+
+def _body(schema: type[JobOptions], arguments: Mapping[str, Any]) -> bytes:
+    """A call's arguments are its job's options, all of them: one that its signature lacks fails here."""
+    return encode({name: arguments[name] for name in schema.model_fields})

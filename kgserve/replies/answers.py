@@ -37,6 +37,9 @@ class Link(BaseModel):
     )
     known: bool
     explanation: list[Explanation] | None = None
+    text_evidence: list[str] | None = Field(
+        default=None, description="What texts and values say for the link."
+    )
 
 
 class RankedLink(Link):

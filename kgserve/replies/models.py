@@ -33,6 +33,7 @@ class Quality(BaseModel):
     version: int | None = Field(
         default=None, description="The version that was measured. After a small change it is an earlier one."
     )
+    reads_text: bool = Field(default=False, description="Whether predictions draw on texts and values.")
     hidden_facts: int
     best: Metrics | None = None
     vectors: Metrics | None = None

@@ -6,13 +6,18 @@ from model.predictor.ranker.network import Ranker
 
 FOLDER = Path(__file__).parent
 GENERAL = "general"
-RANKER = FOLDER / "ranker.safetensors"
+RANKER, READING_RANKER = FOLDER / "ranker.safetensors", FOLDER / "ranker-reading.safetensors"
 
 
 def bundled_models() -> dict[str, Path]:
     """The MorsE models by id. `general` knows no relation, and is the start for any graph."""
-    return {path.stem: path for path in sorted(FOLDER.glob("*.safetensors")) if path != RANKER}
+    return {
+        path.stem: path
+        for path in sorted(FOLDER.glob("*.safetensors"))
+        if path not in (RANKER, READING_RANKER)
+    }
 
 
-def bundled_ranker() -> Ranker:
-    return Ranker.load(RANKER)
+def bundled_ranker(*, reads: bool = False) -> Ranker:
+    """The one that `reads` was trained further, on graphs with texts and values."""
+    return Ranker.load(READING_RANKER if reads else RANKER)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from kgserve.graph import COLUMNS, Graph
+from kgserve.labels import NO_LABELS, as_label_table
 
 GRAIL = [f"{family}_v{version}" for family in ("WN18RR", "fb237", "nell") for version in range(1, 5)]
 
@@ -19,6 +20,10 @@ BENCHMARKS = {
         for name in ("codex-s", "codex-m")
     },
     "umls": [f"umls/{part}.tsv" for part in ("train", "valid", "test")],
+    **{
+        name: [f"{name}/{part}.tsv.gz" for part in ("train", "valid", "test")]
+        for name in ("wn18rr", "fb15k237")
+    },
 }
 
 WIKIDATA = {
@@ -31,6 +36,15 @@ SOURCES = {
     **WIKIDATA,
     "kinships": "kinships/train.tsv",
     "conceptnet": "conceptnet-union17/triples.tsv.gz",
+}
+
+# For the graphs whose names start so: files of id, label and description, and of id, attribute and number.
+NODE_DATA = {
+    "wn18rr": ["wn18rr/entities.tsv.gz"],
+    "fb": ["fb15k237/entities.tsv.gz", "fb15k237/numeric.tsv.gz"],
+    "nell": ["nell-text/entities.tsv.gz"],
+    "codex-s": ["codex-text/codex-s-entities.tsv.gz"],
+    "umls": ["umls-text/entities.tsv.gz"],
 }
 
 
@@ -46,6 +60,21 @@ class Corpus:
             pl.read_csv(self.folder / file, separator="\t", has_header=False, quote_char=None, schema=schema)
             for file in files
         )
+
+    def labels(self, name: str) -> pl.DataFrame:
+        """The label table of a graph's whole family."""
+        tables = [NO_LABELS]
+        for file in next((files for start, files in NODE_DATA.items() if name.lower().startswith(start)), []):
+            rows = pl.read_csv(
+                self.folder / file, separator="\t", has_header=False, quote_char=None, infer_schema=False
+            )
+            if "numeric" in file:
+                rows.columns = ["name", "attribute", "value"]
+                rows = rows.with_columns(kind=pl.lit("entity"), language=pl.lit(None, pl.String))
+            else:
+                rows.columns = ["name", "label", "description"][: rows.width]
+            tables.append(as_label_table(rows).filter(kind="entity").select(NO_LABELS.columns))
+        return pl.concat(tables)
 
     @cached_property
     def _hidden_pairs(self) -> pl.DataFrame:

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from kgserve.arrays import Ints
 from kgserve.graph import Graph, canonical
-from model.graph.indexed import HIDDEN_SHARE, IndexedGraph
+from kgserve.labels import Labels, with_described_entities
+from model.embed.reading import NodeData
+from model.graph.indexed import IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.network import compute_vectors
 from model.morse.sampling import stream, walk_subgraphs
@@ -16,10 +19,12 @@ from model.predictor.counts.index import build_index
 from model.predictor.questions import hidden_questions, with_blanks
 from model.predictor.ranker.examples import Examples, make_examples
 from model.predictor.ranker.network import Ranker
+from model.predictor.sources import Sources
 from model.predictor.vector_tables import VectorTables
 
 _FACTS = 600
 _LEAST_TRIPLES = 60
+_READING_SHARE, _READING_SIZES = 0.15, (1000, 10_000)
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,15 @@ class RankerEpisode:
     kept: IndexedGraph
     hidden: Ints
     vectors: VectorTables | None
+    node_data: NodeData | None = None
 
     def examples(self, judge: Ranker | None = None) -> Examples:
         index = build_index(self.kept)
         questions = hidden_questions(self.hidden, _FACTS)
-        questions = with_blanks(index, self.hidden, questions, len(questions) // 5 + 1)
-        examples = make_examples(index, self.vectors, questions, judge=judge)
-        # The score is to be the odds of being hidden when the usual share is.
-        examples.log_bias[:] += np.log(
-            len(self.hidden) / (len(self.hidden) + len(self.kept.triples)) / HIDDEN_SHARE
-        )
-        return examples
+        share = len(self.hidden) / (len(self.hidden) + len(self.kept.triples))
+        questions = with_blanks(index, self.hidden, questions, len(questions) // 5 + 1, share)
+        reading = self.node_data.reading(index) if self.node_data else None
+        return make_examples(Sources(index, self.vectors, reading), questions, judge=judge)
 
 
 def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Iterator[RankerEpisode]:
@@ -62,6 +65,51 @@ def episodes(sources: Mapping[str, Graph], start: Weights, seed: int = 0) -> Ite
                     )
                 if len(hidden):
                     yield RankerEpisode(f"{name} {shape}", kept, hidden, vectors)
+
+
+def reading_episodes(
+    sources: Mapping[str, tuple[Graph, pl.DataFrame]], start: Weights, seed: int = 0
+) -> Iterator[RankerEpisode]:
+    """Each source, with its label table, as uploads come: described or merely named, with texts that mean nothing,
+    with entities that have a text and no fact, and with the texts of many entities that do not belong.
+    """
+    generator = np.random.default_rng(seed)
+    for name, (source, table) in sources.items():
+        for size in _READING_SIZES:
+            piece = piece_of(source, size, generator)
+            if len(piece.triples) < _LEAST_TRIPLES:
+                continue
+            kept = IndexedGraph.of(piece).hold_out(_READING_SHARE)[0]
+            weights = adapt(start.for_relations(piece.relations.series.to_list()), kept)
+            own = table.filter(pl.col("name").is_in(piece.entities.series.implode()))
+            shuffled = own.with_columns(pl.col("name").shuffle(seed).over("attribute"))
+            strangers = table["name"].unique().sort().sample(fraction=generator.uniform(0.02, 0.3), seed=seed)
+            crowd = pl.concat([own, table.filter(pl.col("name").is_in(strangers.implode()))]).unique(
+                maintain_order=True
+            )
+            forms = [("described", own, 0.0), ("unlinked", own, generator.uniform(0.03, 0.1))]
+            others = [
+                ("named", own.filter(attribute="label"), 0.0),
+                ("shuffled", shuffled, 0.0),
+                ("crowd", crowd, 0.02),
+            ]
+            for form, labels, unlinked in [*forms, others[generator.integers(len(others))]]:
+                graph = with_described_entities(piece, labels)
+                kept, hidden = IndexedGraph.of(graph).hold_out(_READING_SHARE)
+                kept, lost = kept.hold_out_entities(unlinked)
+                vectors = VectorTables(
+                    start.architecture, *compute_vectors(weights, kept.adjacency, kept.entity_hashes)
+                )
+                hidden = generator.permutation(np.concatenate([hidden, lost]))
+                node_data = NodeData.of(Labels.align(graph.entities, labels))
+                yield RankerEpisode(f"{name} {size} {form}", kept, hidden, vectors, node_data)
+
+
+def piece_of(graph: Graph, most_triples: int, generator: np.random.Generator) -> Graph:
+    rounds, indexed, triples = 1024, IndexedGraph.of(graph), graph.triples
+    while len(triples) > most_triples and rounds:
+        triples, rounds = walked_triples(indexed, rounds, generator), rounds * 3 // 4
+    return Graph.from_frame(graph.to_frame(triples))
 
 
 def walked_triples(graph: IndexedGraph, rounds: int, generator: np.random.Generator) -> Ints:

@@ -1,4 +1,4 @@
-"""Train the bundled weights again: `python -m model.bundled.retrain DATA [general wikidata conceptnet ranker]`.
+"""Train the bundled weights again: `python -m model.bundled.retrain DATA [general wikidata conceptnet ranker reading]`.
 
 The ranker learns how far to trust the default vectors, so it must follow any change to them or to `general`.
 """
@@ -13,15 +13,16 @@ from kgserve.graph import Graph
 from kgserve.memory import keep_freed_memory
 from kgserve.options import TrainOptions
 from kgserve.packing import save_packed
-from model.bundled import FOLDER, GENERAL, RANKER, bundled_models
-from model.bundled.corpus import SOURCES, WIKIDATA, Corpus
-from model.bundled.episodes import episodes, walked_triples
+from model.bundled import FOLDER, GENERAL, RANKER, READING_RANKER, bundled_models, bundled_ranker
+from model.bundled.corpus import GRAIL, SOURCES, WIKIDATA, Corpus
+from model.bundled.episodes import episodes, reading_episodes, walked_triples
 from model.graph.indexed import IndexedGraph
 from model.morse.adapting import adapt
 from model.morse.architecture import Architecture
 from model.morse.metatrain import train_from
 from model.morse.weights import Weights
 from model.predictor.ranker.examples import Examples, join_examples
+from model.predictor.ranker.network import Ranker
 from model.predictor.ranker.training import train_ranker
 
 _COMMAND = "python -m model.bundled.retrain DATA"
@@ -35,7 +36,9 @@ _CARDS = {
 }
 _REPTILE_RATE = 0.15
 RANKER_EPOCHS, RANKER_LEARNING_RATE = 10, 0.004
-_JUDGE_AFTER = (20, 100)
+_JUDGE_AFTER, _READING_JUDGE_AFTER = (20, 100), (6, 30)
+_FURTHER_RATE = 0.002
+_DESCRIBED = f"the GraIL sources, with the names, descriptions and numbers of WordNet, Freebase and NELL; {_CONCEPTNET}"
 
 
 def train_general(sources: dict[str, Graph], rounds: int) -> Weights:
@@ -92,10 +95,34 @@ def train_bundled_ranker(sources: dict[str, Graph], keep: Path | None) -> None:
     ranker.save(RANKER, card)
 
 
+def train_reading_ranker(sources: dict[str, Graph], corpus: Corpus) -> None:
+    """The bundled ranker, trained further on the sources that have texts."""
+    described = {name: (sources[name], corpus.labels(name)) for name in (*GRAIL, "conceptnet")}
+    parts: list[Examples] = []
+    ranker = bundled_ranker()
+    for episode in reading_episodes(described, Weights.load(bundled_models()[GENERAL])):
+        parts.append(episode.examples(ranker))
+        if len(parts) in _READING_JUDGE_AFTER:
+            ranker = _train_further(parts, epochs=3)
+    card = {
+        "sources": list(described),
+        "questions": sum(len(part.role) for part in parts),
+        "licence": f"The ranker, trained further on {_DESCRIBED}.",
+        "command": f"{_COMMAND} reading",
+    }
+    _train_further(parts, epochs=RANKER_EPOCHS).save(READING_RANKER, card)
+
+
+def _train_further(parts: list[Examples], *, epochs: int) -> Ranker:
+    return train_ranker(
+        join_examples(parts), start=bundled_ranker(), epochs=epochs, learning_rate=_FURTHER_RATE
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=[*_CARDS, "ranker"])
+    parser.add_argument("names", nargs="*", default=[*_CARDS, "ranker", "reading"])
     parser.add_argument(
         "--keep-examples", type=Path, help="a file for the ranker's examples, for the ablation"
     )
@@ -109,6 +136,8 @@ def main() -> None:
         print(f"Training {name}", flush=True)
         if name == "ranker":
             train_bundled_ranker(sources, arguments.keep_examples)
+        elif name == "reading":
+            train_reading_ranker(sources, corpus)
         else:
             train_model(name, sources)
 

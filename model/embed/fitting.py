@@ -1,6 +1,7 @@
 """Fitting the predictor to one graph, on facts hidden from it: tuning the ranker, calibrating, measuring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from kgserve.progress import Progress, portion, silent
 from model.bundled import bundled_ranker
 from model.jit.threads import map_in_threads
 from model.predictor.calibration import Calibration
-from model.predictor.counts.index import Index
 from model.predictor.evaluation import shortlist_ranks, summarise
 from model.predictor.questions import HiddenQuestion, hidden_questions, with_blanks
 from model.predictor.ranker.examples import make_examples
@@ -19,30 +19,57 @@ from model.predictor.ranker.network import Ranker
 from model.predictor.ranker.training import train_ranker
 from model.predictor.ranking import best_rows
 from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer
-from model.predictor.vector_tables import VectorTables
+from model.predictor.sources import Sources
 from model.results import Evaluation
 
 # In hidden facts. Fewer than the first say little about quality, and tuning on fewer than the second harms.
 LEAST_TO_MEASURE, _LEAST_TO_TUNE = 20, 1500
-_CHECKED, _TUNED = 800, 4000
+_CHECKED = 800
+# Texts nearly always help, so they are used unless the hidden facts show a loss of this many standard errors.
+_TEXT_CREDIT = 0.5
 # Scoring by vectors visits every entity, so its questions are limited to this many visits.
 _VECTOR_WORK = 200_000_000
 
 
+_Scorer = TypeVar("_Scorer", bound=Scorer)
+
+
+class _Effort(NamedTuple):
+    facts: int
+    epochs: int
+    learning_rate: float
+
+
+# A user's examples can differ from anything that the bundled ranker has met, so it may move further.
+_USUAL, _WITH_EXAMPLES = _Effort(4000, 5, 0.0004), _Effort(12_000, 6, 0.002)
+
+
 @dataclass(frozen=True)
 class Fitted:
+    """`reads`: whether the ranker is to be given texts and values."""
+
     ranker: Ranker
+    reads: bool
     calibrations: dict[Method, Calibration]
     evaluations: dict[Method, Evaluation]
 
 
 @dataclass(frozen=True)
-class _Check:
+class _Check(Generic[_Scorer]):
     """For each question, its best answers and the ranks of its hidden ones."""
 
+    scorer: _Scorer
     questions: list[HiddenQuestion]
     answers: list[ScoredCandidates]
     ranks: list[Floats]
+
+    def gain_over(self, other: "_Check[Any]") -> tuple[float, float]:
+        """In summed reciprocal rank on the same questions, and its standard error."""
+        rows = zip(self.questions, self.ranks, other.ranks, strict=True)
+        gains = np.array(
+            [each.draws * np.mean(1 / own - 1 / theirs) for each, own, theirs in rows if each.draws]
+        )
+        return float(gains.sum()), float(np.sqrt(np.square(gains).sum())) + 1e-9
 
     def evaluation(self, relations: Names) -> Evaluation:
         answered = [position for position, question in enumerate(self.questions) if len(question.answers)]
@@ -52,31 +79,33 @@ class _Check:
 
 
 def fit_predictor(
-    index: Index,
-    vectors: VectorTables,
+    sources: Sources,
     hidden: Ints,
     relations: Names,
     *,
     tune: bool = True,
+    are_examples: bool = False,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> Fitted:
-    """`index` and `vectors` are those of the graph without `hidden`, which is in a random order."""
+    """`sources` are those of the graph without `hidden`, which is in a random order.
+
+    `are_examples`: the user gave the hidden facts, as being like those that will be asked for.
+    """
+    index = sources.index
+    share = len(hidden) / (len(hidden) + index.profiles.edges[::2].sum())
     asked = hidden_questions(hidden, _CHECKED)
-    questions = with_blanks(index, hidden, asked, len(asked) // 3 + 1) if asked else []
-    scorer = EvidenceScorer(index, vectors, bundled_ranker())
+    questions = with_blanks(index, hidden, asked, len(asked) // 3 + 1, share) if asked else []
     tunes = tune and len(hidden) >= _LEAST_TO_TUNE
-    best = _check(scorer, questions, portion(progress, 0, 0.15 if tunes else 0.8))
+    best = _first_check(sources, questions, portion(progress, 0, 0.15 if tunes else 0.8))
     if tunes:
-        tuned = _tune(scorer, hidden, device, portion(progress, 0.15, 0.75))
+        effort = _WITH_EXAMPLES if are_examples else _USUAL
+        tuned = _tune(best.scorer, hidden, share, effort, device, portion(progress, 0.15, 0.75))
         rival = _check(tuned, questions, portion(progress, 0.75, 0.9))
-        if rival.evaluation(relations).mrr > best.evaluation(relations).mrr:
-            scorer, best = tuned, rival
-    stride = max(len(questions) * len(vectors.entities) // _VECTOR_WORK, 1)
-    checks: dict[Method, _Check] = {
-        "best": best,
-        "vectors": _check(VectorScorer(index, vectors), questions[::stride], portion(progress, 0.9, 1)),
-    }
+        best = rival if rival.gain_over(best)[0] > 0 else best
+    stride = max(len(questions) * index.adjacency.num_nodes // _VECTOR_WORK, 1)
+    by_vectors = _check(VectorScorer(sources), questions[::stride], portion(progress, 0.9, 1))
+    checks: dict[Method, _Check[Any]] = {"best": best, "vectors": by_vectors}
     calibrations = {
         method: Calibration.fit(
             list(zip(check.questions, check.answers, strict=True)),
@@ -86,18 +115,34 @@ def fit_predictor(
         for method, check in checks.items()
     }
     measured = checks if len(hidden) >= LEAST_TO_MEASURE else {}
-    return Fitted(
-        scorer.ranker, calibrations, {name: check.evaluation(relations) for name, check in measured.items()}
+    evaluations = {name: check.evaluation(relations) for name, check in measured.items()}
+    return Fitted(best.scorer.ranker, best.scorer.sources.reading is not None, calibrations, evaluations)
+
+
+def _first_check(
+    sources: Sources, questions: list[HiddenQuestion], progress: Progress
+) -> _Check[EvidenceScorer]:
+    """Of a bundled ranker: the one that reads, unless the hidden facts speak against the texts."""
+    plain = EvidenceScorer(replace(sources, reading=None), bundled_ranker())
+    if sources.reading is None:
+        return _check(plain, questions, progress)
+    reading = _check(
+        EvidenceScorer(sources, bundled_ranker(reads=True)), questions, portion(progress, 0, 0.5)
     )
+    if sources.reading.unlinked[0]:  # nothing else can speak for an entity with no fact
+        return reading
+    without = _check(plain, questions, portion(progress, 0.5, 1))
+    gain, error = reading.gain_over(without)
+    return reading if gain > -_TEXT_CREDIT * error else without
 
 
-def _check(scorer: Scorer, questions: list[HiddenQuestion], progress: Progress) -> _Check:
+def _check(scorer: _Scorer, questions: list[HiddenQuestion], progress: Progress) -> _Check[_Scorer]:
     def ask(question: HiddenQuestion) -> tuple[ScoredCandidates, Floats]:
         answers = scorer.answer(question.anchor, question.role)
         rows = best_rows(answers.score, answers.entities, np.flatnonzero(~answers.stated), 16)
         return answers.take(rows), shortlist_ranks(scorer, question, answers)
 
-    check = _Check(questions, [], [])
+    check = _Check(scorer, questions, [], [])
     for answers, ranks in map_in_threads(ask, questions):
         check.answers.append(answers)
         check.ranks.append(ranks)
@@ -105,16 +150,17 @@ def _check(scorer: Scorer, questions: list[HiddenQuestion], progress: Progress) 
     return check
 
 
-def _tune(scorer: EvidenceScorer, hidden: Ints, device: str, progress: Progress) -> EvidenceScorer:
+def _tune(
+    scorer: EvidenceScorer, hidden: Ints, share: float, effort: _Effort, device: str, progress: Progress
+) -> EvidenceScorer:
     """Train on the hidden facts that the check does not draw."""
     spared = {
         (question.anchor, question.role): question.answers for question in hidden_questions(hidden[:_CHECKED])
     }
-    questions = hidden_questions(hidden[_CHECKED:], _TUNED)
-    questions = with_blanks(scorer.index, hidden, questions, len(questions) // 8 + 1)
+    questions = hidden_questions(hidden[_CHECKED:], effort.facts)
+    questions = with_blanks(scorer.sources.index, hidden, questions, len(questions) // 8 + 1, share)
     examples = make_examples(
-        scorer.index,
-        scorer.vectors,
+        scorer.sources,
         questions,
         judge=scorer.ranker,
         spared=spared,
@@ -123,10 +169,10 @@ def _tune(scorer: EvidenceScorer, hidden: Ints, device: str, progress: Progress)
     ranker = train_ranker(
         examples,
         start=scorer.ranker,
-        num_roles=len(scorer.index.inverse),
-        epochs=5,
-        learning_rate=0.0004,
+        num_roles=len(scorer.sources.index.inverse),
+        epochs=effort.epochs,
+        learning_rate=effort.learning_rate,
         device=device,
         progress=portion(progress, 0.8, 1),
     )
-    return EvidenceScorer(scorer.index, scorer.vectors, ranker)
+    return EvidenceScorer(scorer.sources, ranker)

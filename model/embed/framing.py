@@ -11,10 +11,10 @@ from model.embed.history import LEAST_OVERLAP, History, overlap, sample
 from model.graph.hashing import hash_names
 from model.graph.indexed import IndexedGraph
 from model.predictor.vector_tables import VectorTables
+from model.text.documents import documents, without_ids
 from model.text.vectors import TABLE_NAME
 from model.vectors.frame import Frame
 from model.vectors.served import ServedVectors
-from model.vectors.topics import worded_texts
 
 
 class FrameChoice(NamedTuple):
@@ -45,7 +45,7 @@ def write_served(
         return FrameChoice(None, [])
     if kept and not kept.frame:
         return FrameChoice(None, [], " Its vectors are MorsE's alone; refit adds communities and text.")
-    texts = None if labels is None else worded_texts(labels)
+    texts = None if labels is None else without_ids(documents(labels))
     present = [] if texts is None else _sample_texts(texts, graph)
     frame, fitted_to, note = (kept.frame, kept.lineage.texts, "") if kept else (None, [], "")
     if texts is None:

@@ -9,19 +9,27 @@ import polars as pl
 
 from kgserve.arrays import Bools
 from kgserve.graph import Graph
-from kgserve.labels import LabelledGraph
+from kgserve.labels import Labels, with_described_entities
 from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
 from model.embed.framing import write_served
 from model.embed.history import History, Lineage, hash_facts, sample
-from model.embed.predicting import fit_snapshot, is_small_change, quality_of, refresh_snapshot
+from model.embed.predicting import (
+    Upload,
+    fit_snapshot,
+    is_small_change,
+    quality_of,
+    refresh_snapshot,
+    validation_facts,
+)
+from model.embed.reading import NodeData
 from model.graph.indexed import IndexedGraph
 from model.learning.devices import threads_for
 from model.morse.adapting import adapt
 from model.morse.weights import Weights
 from model.predictor.answering import Predictor, exercise
-from model.predictor.sample import sample_graph
+from model.predictor.sample import sample_graph, sample_snapshot
 from model.predictor.snapshot import WEIGHTS
 from model.predictor.vector_tables import VectorTables
 from model.results import EmbedSummary
@@ -37,6 +45,7 @@ def embed_graph(
     *,
     options: EmbedOptions,
     labels: pl.DataFrame | None = None,
+    validation: Graph | None = None,
     version: int | None = None,
     model: Path | None = None,
     previous: Path | None = None,
@@ -45,39 +54,46 @@ def embed_graph(
 ) -> EmbedSummary:
     """Write a snapshot into `folder`.
 
-    labels: the graph's label table. version: the graph's, if it has one.
+    labels: the graph's label table. validation: true facts that it lacks. version: the graph's, if it has one.
     model: a weights file. previous: the graph's latest snapshot.
     """
     with threads_for(len(graph.triples)):
         progress("choosing a model", 0)
-        indexed, relations = IndexedGraph.of(graph), graph.relations.series.to_list()
-        labelled = LabelledGraph.align(graph, labels) if options.text else None
+        relations, linked = graph.relations.series.to_list(), graph
+        graph = with_described_entities(graph, labels) if options.text else graph
+        indexed = IndexedGraph.of(graph)
+        # Training draws on the entities that have facts.
+        trained_on = indexed if graph is linked else IndexedGraph.of(linked)
+        examples = None if validation is None else validation_facts(graph, indexed, validation)
+        entities = Labels.align(graph.entities, labels) if options.text else None
         history = History.open(previous, indexed) if previous and not model and not options.refit else None
-        choice = choose_model(graph, indexed, options, model, history, device)
+        node_data = _read(entities, options, history, device, portion(progress, 0, 0.05))
+        upload = Upload(graph, indexed, node_data, examples)
+        choice = choose_model(linked, trained_on, options, model, history, device)
         width = history.frame.width if history and history.frame else DEFAULT_WIDTH
         seed = history.snapshot.fit.seed if history and options.seed is None else options.seed or 0
         history = history if choice.name == PREVIOUS else None
         only = _rows_to_learn(choice, history, indexed) if history and options.epochs is None else None
         stored, weights = _train(
-            choice, indexed, relations, options.epochs, only, seed, device, portion(progress, 0, 0.4)
+            choice, trained_on, relations, options.epochs, only, seed, device, portion(progress, 0.05, 0.4)
         )
 
         lineage = history.lineage if history else Lineage(named_model=model is not None)
         retrained = options.epochs != 0 and only is None
         if retrained:
             lineage = lineage.model_copy(update={"trained_on": sample(hash_facts(indexed))})
-        if history and stored is choice.weights and is_small_change(history, graph):
-            snapshot = refresh_snapshot(history, graph, labelled, indexed, weights, device)
+        if history and stored is choice.weights and is_small_change(history, upload):
+            snapshot = refresh_snapshot(history, upload, weights, device)
         else:
             fitting = portion(progress, 0.4, 0.95)
-            snapshot = fit_snapshot(graph, labelled, indexed, weights, options.epochs != 0, device, fitting)
+            snapshot = fit_snapshot(upload, weights, options.epochs != 0, device, fitting)
             lineage = lineage.model_copy(update={"measured_version": version})
 
         frame, texts, note = write_served(
             folder,
             VectorTables(weights.architecture, snapshot.tables.vectors, snapshot.tables.role_vectors),
             indexed,
-            labelled.entities if labelled else None,
+            entities,
             width=width if options.dim is None else options.dim - stored.card.dim,
             kept=None if retrained else history,
             may_fit=options.epochs != 0,
@@ -97,7 +113,7 @@ def embed_graph(
         reason=choice.reason + note,
         trained=trained,
         relation_coverage=choice.coverage(graph),
-        quality=quality_of(snapshot.fit).model_copy(update={"version": lineage.measured_version}),
+        quality=quality_of(snapshot).model_copy(update={"version": lineage.measured_version}),
     )
 
 
@@ -105,7 +121,17 @@ def warm_up(device: str = "cpu") -> None:
     """Compile or load every kernel that a job uses."""
     with tempfile.TemporaryDirectory() as folder:
         embed_graph(sample_graph(), Path(folder), options=EmbedOptions(epochs=1), device=device)
-        exercise(Predictor.open(Path(folder)))
+    exercise(Predictor(sample_snapshot()))
+
+
+def _read(
+    entities: Labels | None, options: EmbedOptions, history: History | None, device: str, progress: Progress
+) -> NodeData | None:
+    if entities is None:
+        return None
+    reading = history.snapshot.tables.reading if history else None
+    earlier = reading.texts if reading else None
+    return NodeData.of(entities, encoder=options.encoder, earlier=earlier, device=device, progress=progress)
 
 
 def _rows_to_learn(choice: ModelChoice, history: History, graph: IndexedGraph) -> Bools | None:

@@ -13,6 +13,7 @@ from model.graph.hashing import hash_names, hash_triples
 from model.jit.compiling import kernel
 
 HIDDEN_SHARE = 0.1
+_MOST_HIDDEN_DEGREE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,14 @@ class IndexedGraph:
         return self.with_triples(self.triples[~hidden]), self.triples[hidden][
             np.argsort(hashes[hidden], kind="stable")
         ]
+
+    def hold_out_entities(self, share: float, seed: int = 0) -> tuple[Self, Ints]:
+        """The graph less every fact of some entities, and those facts. Hubs stay, and so do whole relations."""
+        draws = np.random.default_rng(seed).random(self.num_entities)
+        chosen = (draws < share) & (self.adjacency.degrees() <= _MOST_HIDDEN_DEGREE)
+        hidden = chosen[self.triples[:, ::2]].any(1)
+        hidden &= np.bincount(self.triples[:, 1], ~hidden)[self.triples[:, 1]] > 0
+        return self.with_triples(self.triples[~hidden]), self.triples[hidden]
 
 
 @kernel

@@ -21,6 +21,7 @@ from model.predictor.ranking import ranked
 from model.predictor.sample import sample_snapshot
 from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer, score_given
 from model.predictor.snapshot import Snapshot
+from model.predictor.sources import Sources
 from model.predictor.vector_tables import VectorTables
 from model.results import Evidence, Links
 
@@ -38,9 +39,10 @@ class Predictor:
         tables = snapshot.tables
         self.index, self.vectors = tables.index, tables.vectors
         vectors = VectorTables(snapshot.architecture, tables.vectors, tables.role_vectors)
+        self.sources = Sources(tables.index, vectors, tables.reading, tables.validated)
         self.scorers: dict[Method, Scorer] = {
-            "best": EvidenceScorer(tables.index, vectors, tables.ranker),
-            "vectors": VectorScorer(tables.index, vectors),
+            "best": EvidenceScorer(self.sources, tables.ranker),
+            "vectors": VectorScorer(self.sources),
         }
         self.calibrations = {"best": tables.best_calibration, "vectors": tables.vectors_calibration}
 
@@ -131,7 +133,7 @@ class Predictor:
         relations = relations[np.argsort(-fit, kind="stable")]
         triples = np.column_stack([np.full_like(relations, head), relations, np.full_like(relations, tail)])
         if not include_known:
-            triples = triples[~self.index.states(triples)]
+            triples = triples[~self.sources.knows(triples)]
         pages: list[Links] = []
         for start in range(0, max(min(k, len(triples)), 1), _RELATIONS):
             page = self.judge(triples[start : start + _RELATIONS], method=method)

@@ -26,7 +26,7 @@ def evaluate(
     """Rank each triple of `test` as `predict` would, with the stated and the other test triples filtered out."""
     triples = predictor.graph.find_triples(test.to_frame())
     triples = triples[(triples >= 0).all(1)]
-    triples = triples[~predictor.index.states(triples)]
+    triples = triples[~predictor.sources.knows(triples)]
     if not len(triples):
         raise InvalidInput(
             f"None of the {len(test.triples)} test triples can be ranked: each names an entity or relation "
@@ -72,7 +72,7 @@ def deep_ranks(scorer: Scorer, question: HiddenQuestion, also_true: Ints | None 
     answers = scorer.answer(anchor, role)
     rows = eligible_rows(scorer, answers, anchor, role)
     ranks = _ranks(answers.entities[rows], answers.score[rows], question.answers, filtered)
-    num_entities = scorer.index.adjacency.num_nodes
+    num_entities = scorer.sources.index.adjacency.num_nodes
     if answers.shortlisted == num_entities or ranks.max() + len(filtered) <= settled_count(
         answers, rows, num_entities
     ):

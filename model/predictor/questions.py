@@ -7,6 +7,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.graph.adjacency import as_questions
+from model.graph.indexed import HIDDEN_SHARE
 from model.predictor.counts.index import Index
 
 _SURVEYED_QUESTIONS = 1_000_000
@@ -74,9 +75,12 @@ class Plausibility:
 
 
 def with_blanks(
-    index: Index, hidden: Ints, questions: list[HiddenQuestion], count: int
+    index: Index, hidden: Ints, questions: list[HiddenQuestion], count: int, share: float = HIDDEN_SHARE
 ) -> list[HiddenQuestion]:
-    """`questions`, sampled from `hidden`, and about `count` blank ones. Plausible blanks are drawn more often."""
+    """`questions`, sampled from `hidden`, and about `count` blank ones. Plausible blanks are drawn more often.
+
+    `share`: of the facts that are hidden. Scores are to be the odds of being hidden when the usual share is.
+    """
     num_nodes = index.adjacency.num_nodes
     grid = Plausibility.of(index, np.arange(num_nodes), np.arange(len(index.inverse)))
     weights = grid.rates.ravel().astype(np.float64) + _ANY_QUESTION
@@ -90,6 +94,7 @@ def with_blanks(
     ]
     blanks_per_weight = count / weights.sum() * len(grid.anchors) / num_nodes
     sampled_share = sum(question.draws for question in questions) / (2 * len(hidden))
+    sampled_share *= share / HIDDEN_SHARE
 
     def biased(question: HiddenQuestion) -> HiddenQuestion:
         weight = index.expected_missing(np.array([question.anchor]), question.role)[0] + _ANY_QUESTION

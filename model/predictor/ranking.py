@@ -5,7 +5,7 @@ import numpy as np
 from kgserve.arrays import Floats, Ints
 from kgserve.pacing import checkpoint
 from model.predictor.scorers import ScoredCandidates, Scorer, better_half
-from model.predictor.signals.catalogue import NOBODY
+from model.predictor.sources import NOBODY
 
 # Candidates scored for a filtered question, and for a long list. Neither may depend on how many are asked for.
 _FILTERED, DEEPEST = 256, 4096
@@ -29,7 +29,7 @@ def eligible_rows(
 ) -> Ints:
     """An entity answers its own question only if the relation has self-loops."""
     keep = np.ones(len(answers.entities), bool) if include_known else ~answers.stated
-    if not scorer.index.has_loops(role):
+    if not scorer.sources.index.has_loops(role):
         keep &= answers.entities != anchor
     return np.flatnonzero(keep)
 
@@ -49,12 +49,12 @@ def ranked(
     The better half of the shortlist keeps its place. Past that, many more candidates are scored. If that half has
     `enough`, the shortlist is all that is scored, and there may be fewer than `k`.
     """
-    num_entities = scorer.index.adjacency.num_nodes
+    num_entities = scorer.sources.index.adjacency.num_nodes
 
     def candidates(pool: Ints, wanted: int) -> tuple[ScoredCandidates, Ints]:
         checkpoint()
         if len(pool) and not include_known:
-            pool = np.setdiff1d(pool, scorer.index.answers(anchor, role), assume_unique=True)
+            pool = np.setdiff1d(pool, scorer.sources.known_answers(anchor, role), assume_unique=True)
         answers = scorer.answer(anchor, role, pool.astype(np.int32), wanted)
         rows = eligible_rows(scorer, answers, anchor, role, include_known)
         return answers, rows if allowed is None else rows[np.isin(answers.entities[rows], allowed)]
@@ -62,7 +62,7 @@ def ranked(
     if allowed is not None:
         answers, rows = candidates(allowed, _FILTERED)
     elif include_known:
-        answers, rows = candidates(scorer.index.answers(anchor, role), DEEPEST)
+        answers, rows = candidates(scorer.sources.known_answers(anchor, role), DEEPEST)
     else:
         answers, rows = candidates(NOBODY, 0)
     settled = settled_count(answers, rows, num_entities)

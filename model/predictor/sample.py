@@ -9,6 +9,8 @@ from model.morse.architecture import Architecture
 from model.predictor.calibration import Calibration
 from model.predictor.completeness import Completeness
 from model.predictor.counts.index import build_index
+from model.predictor.counts.reading import Reading
+from model.predictor.counts.texts import Texts, as_bytes
 from model.predictor.snapshot import Fit, Snapshot, Tables
 
 
@@ -24,14 +26,9 @@ def sample_snapshot() -> Snapshot:
     vectors = np.random.default_rng(0).random((len(graph.entities), architecture.dim), np.float32)
     num_roles = 2 * len(graph.relations)
     calibration = Calibration.unfitted(num_roles)
-    index = build_index(IndexedGraph.of(graph))
-    tables = Tables(
-        vectors,
-        vectors[:num_roles],
-        index,
-        bundled_ranker(),
-        calibration,
-        calibration,
-        Completeness.of(index),
-    )
+    indexed, names = IndexedGraph.of(graph), "entity " + graph.entities.series
+    index, texts = build_index(indexed), Texts.of(names, names, as_bytes(vectors / 10), indexed.entity_hashes)
+    fitted = bundled_ranker(), calibration, calibration, Completeness.of(index)
+    reading = Reading.of(texts, vectors[:, :0], index.adjacency, num_roles)
+    tables = Tables(vectors, vectors[:num_roles], index, *fitted, reading)
     return Snapshot(graph, architecture, tables, Fit(hidden_facts=0, hold_out={}))

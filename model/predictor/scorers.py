@@ -8,11 +8,10 @@ import numpy as np
 
 from kgserve.arrays import Bools, Floats, Ints
 from model.graph.indexed import HIDDEN_SHARE
-from model.predictor.counts.index import Index
 from model.predictor.ranker.network import Ranker, rank
 from model.predictor.signals import vectors as vector_signal
-from model.predictor.signals.catalogue import COLUMNS, NOBODY, describe
-from model.predictor.vector_tables import VectorTables
+from model.predictor.signals.catalogue import COLUMNS, describe
+from model.predictor.sources import NOBODY, Sources
 
 _IMPOSSIBLE = -30.0
 _LEAST_OPENNESS = 1e-3
@@ -49,7 +48,7 @@ class ScoredCandidates(NamedTuple):
 
 class Scorer(Protocol):
     @property
-    def index(self) -> Index: ...
+    def sources(self) -> Sources: ...
 
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> ScoredCandidates:
         """The scorer's own candidates, and at least the `wanted` most promising of `pool` (distinct, int32)."""
@@ -57,24 +56,24 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class VectorScorer:
-    index: Index
-    vectors: VectorTables
+    sources: Sources
 
     @cached_property
     def _everyone(self) -> Ints:
-        return np.arange(len(self.vectors.entities), dtype=np.int32)
+        return np.arange(self.sources.index.adjacency.num_nodes, dtype=np.int32)
 
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> ScoredCandidates:
-        parts = self.vectors.scores(anchor, role, self._everyone)
+        assert self.sources.vectors is not None
+        parts = self.sources.vectors.scores(anchor, role, self._everyone)
         score = parts[:, 0] + parts[:, 1]
-        if not self.index.has_loops(role):
+        if not self.sources.index.has_loops(role):
             score[anchor] = score.min() + _IMPOSSIBLE
         stated = np.zeros(len(score), bool)
-        stated[self.index.answers(anchor, role)] = True
+        stated[self.sources.known_answers(anchor, role)] = True
         log_total = np.full(len(score), vector_signal.log_total(score[~stated]), np.float32)
         log_total[stated] = np.logaddexp(log_total[stated], score[stated])
         # Vectors only compare the answers to one question, so whether it has any is left to the anchor's roles.
-        missing = HIDDEN_SHARE * self.index.expected_missing(np.array([anchor]), role)[0]
+        missing = HIDDEN_SHARE * self.sources.index.expected_missing(np.array([anchor]), role)[0]
         openness = np.full(len(score), np.log(missing + _LEAST_OPENNESS), np.float32)
         num_stated = int(np.count_nonzero(stated))
         return ScoredCandidates(self._everyone, score, stated, log_total, openness, len(score), num_stated)
@@ -82,18 +81,19 @@ class VectorScorer:
 
 @dataclass(frozen=True, eq=False)
 class EvidenceScorer:
-    index: Index
-    vectors: VectorTables | None
+    sources: Sources
     ranker: Ranker
 
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> ScoredCandidates:
-        shortlist, features = describe(self.index, self.vectors, anchor, role, pool, wanted)
+        shortlist, features = describe(self.sources, anchor, role, pool, wanted)
         entities, stated, shortlisted = shortlist.entities, shortlist.stated.astype(bool), shortlist.length
         score = rank(self.ranker, features, role, shortlisted)
         log_total = np.full(len(score), vector_signal.log_total(score[:shortlisted]), np.float32)
         if len(pool):
-            eligible = (entities != anchor) | self.index.has_loops(role)
-            _hold_back(score[shortlisted:], score[:shortlisted][eligible[:shortlisted]])
+            eligible = (entities != anchor) | self.sources.index.has_loops(role)
+            is_validated = np.isin(entities, self.sources.validated_answers(anchor, role))
+            outsiders = shortlisted + np.flatnonzero(~is_validated[shortlisted:])
+            score[outsiders] = _held_back(score[outsiders], score[:shortlisted][eligible[:shortlisted]])
             score[~eligible] = _IMPOSSIBLE
         if len(pool) and stated.any():
             # A stated answer is ranked as if it were absent: the anchor has one answer fewer, and the
@@ -103,6 +103,8 @@ class EvidenceScorer:
             blind = rank(self.ranker, features, role, shortlisted)
             score[stated] = blind[stated]
             log_total[stated] = np.logaddexp(vector_signal.log_total(blind[:shortlisted]), blind[stated])
+        if len(pool):
+            stated |= is_validated
         return ScoredCandidates(
             entities, score, stated, log_total, log_total, shortlisted, shortlist.num_stated
         )
@@ -113,7 +115,7 @@ def better_half(count: int) -> int:
     return (count + 1) // 2
 
 
-def _hold_back(outsiders: Floats, shortlist: Floats) -> None:
+def _held_back(outsiders: Floats, shortlist: Floats) -> Floats:
     """Keep candidates that were not shortlisted below the better half of those that were.
 
     A short list is then the start of a longer one, and a link has one score however it was asked for.
@@ -123,6 +125,7 @@ def _hold_back(outsiders: Floats, shortlist: Floats) -> None:
         bar = np.partition(shortlist, -half)[-half] - _OUTSIDER_MARGIN
         excess = outsiders[outsiders > bar] - bar
         outsiders[outsiders > bar] = bar + 0.99 * _OUTSIDER_MARGIN * excess / (1 + excess)
+    return outsiders
 
 
 def score_given(scorer: Scorer, anchor: int, role: int, entities: Ints) -> ScoredCandidates:

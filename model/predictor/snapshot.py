@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeVar, get_type_hints
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,10 +12,12 @@ from kgserve.arrays import Floats
 from kgserve.graph import Graph
 from kgserve.options import Method
 from kgserve.packing import Arrays, save_packed, unpack
+from model.graph.adjacency import Adjacency
 from model.morse.architecture import Architecture
 from model.predictor.calibration import Calibration
 from model.predictor.completeness import Completeness
 from model.predictor.counts.index import Index
+from model.predictor.counts.reading import Reading
 from model.predictor.migration import migrate
 from model.predictor.ranker.network import Ranker
 from model.predictor.signals.catalogue import FEATURE_NAMES
@@ -32,6 +34,8 @@ class Fit(BaseModel):
 
     drift: the facts added and removed since then, as a share of the graph.
     learnt_from: in format 1, how many facts the graph had when its model was chosen.
+    value_names: the attributes whose numbers the predictor reads.
+    offered: a sample of the hashes of the texts and values, whether or not they were found worth reading.
     outdated: it was fitted by an earlier release, so the next version does not keep it.
     """
 
@@ -41,6 +45,8 @@ class Fit(BaseModel):
     learnt_from: int = 0
     seed: int = 0
     outdated: bool = False
+    value_names: list[str] = []
+    offered: list[int] = []
 
 
 class Tables(NamedTuple):
@@ -53,6 +59,8 @@ class Tables(NamedTuple):
     best_calibration: Calibration
     vectors_calibration: Calibration
     completeness: Completeness
+    reading: Reading | None = None
+    validated: Adjacency | None = None
 
 
 class _SnapshotHeader(BaseModel):
@@ -98,15 +106,15 @@ def _flatten(tables: Any, prefix: str = "") -> Iterator[tuple[str, np.typing.NDA
     for name, value in tables._asdict().items():
         if isinstance(value, tuple):
             yield from _flatten(value, f"{prefix}{name}.")
-        else:
+        elif value is not None:
             yield prefix + name, np.asarray(value)
 
 
 def _unflatten(kind: type[_Tuple], arrays: Arrays, prefix: str = "") -> _Tuple:
     values: dict[str, Any] = {}
     for name, field in get_type_hints(kind).items():
-        if prefix + name not in arrays:
-            values[name] = _unflatten(field, arrays, f"{prefix}{name}.")
-        else:
+        if prefix + name in arrays:
             values[name] = arrays[prefix + name].item() if field is int else arrays[prefix + name]
+        elif any(key.startswith(f"{prefix}{name}.") for key in arrays):  # else it is optional, and absent
+            values[name] = _unflatten((*get_args(field), field)[0], arrays, f"{prefix}{name}.")
     return kind(**values)

@@ -11,7 +11,7 @@ from kgserve.arrays import Bools, Floats, Hashes, Ints
 from model.graph.adjacency import Adjacency, find_group
 from model.jit.compiling import kernel
 from model.predictor.answering import Predictor
-from model.predictor.signals.catalogue import NOBODY
+from model.predictor.sources import NOBODY
 
 # At each hop, missing links are predicted from `_ASKED` entities, and `_GUESSED` of their ends are walked on.
 _ASKED, _GUESSED = 8, 64

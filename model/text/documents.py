@@ -38,5 +38,10 @@ def documents(labels: Labels) -> pl.Series:
     return rows["value"].str.head(_LONGEST_DOCUMENT)
 
 
+def without_ids(texts: pl.Series) -> pl.Series:
+    """Without what holds a digit: `paper12` and `Q42` are about nothing."""
+    return texts.str.replace_all(r"[[:graph:]]*[0-9][[:graph:]]*", "").str.strip_chars()
+
+
 def _rows(indexes: Ints, values: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({"index": indexes, "value": values})

@@ -8,10 +8,13 @@ import polars as pl
 from kgserve.arrays import Floats
 from kgserve.errors import InvalidInput
 from kgserve.progress import Progress, silent
-from kgserve.spelling import option
 
 TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _TEXTS_AT_ONCE = 128
+
+
+def encoder_name() -> str:
+    return os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL)
 
 
 def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = silent) -> Floats:
@@ -20,10 +23,10 @@ def encode_text(texts: pl.Series, device: str = "cpu", progress: Progress = sile
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InvalidInput(
-            f"The option {option('text')} needs the extra: pip install '.[text]' in the checkout."
+            "The sentence encoder needs the extra: pip install '.[text]' in the checkout."
         ) from None
     try:
-        encoder = SentenceTransformer(os.environ.get("KGSERVE_TEXT_MODEL", TEXT_MODEL), device=device)
+        encoder = SentenceTransformer(encoder_name(), device=device)
     except OSError as error:
         raise InvalidInput(
             "The text model could not be loaded. Let the worker reach huggingface.co, or set KGSERVE_TEXT_MODEL."

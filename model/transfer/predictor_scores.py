@@ -10,13 +10,14 @@ from model.jit.threads import map_in_threads
 from model.predictor.counts.index import Index
 from model.predictor.questions import group_questions
 from model.predictor.scorers import EvidenceScorer, score_given
+from model.predictor.sources import Sources
 
 _MOST_PATHS = 2000
 
 
 def predictor_scores(index: Index, triples: Ints, progress: Progress = silent) -> Floats:
     """`[len(triples), 4]`: for the tail question and the head question, the score and its log share."""
-    scorer = EvidenceScorer(index._replace(budget=min(index.budget, _MOST_PATHS)), None, bundled_ranker())
+    scorer = EvidenceScorer(Sources(index._replace(budget=min(index.budget, _MOST_PATHS))), bundled_ranker())
     rows = as_questions(triples)
     questions, scores = group_questions(rows), np.zeros((len(rows), 2), np.float32)
 

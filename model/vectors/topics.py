@@ -7,12 +7,10 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Floats
-from kgserve.labels import Labels
 from kgserve.packing import Arrays
 from kgserve.progress import Progress, silent
 from model.graph.adjacency import Adjacency
 from model.graph.hashing import random_signs
-from model.text.documents import documents
 from model.text.tfidf import Vocabulary
 from model.text.vectors import unit_rows, word_vectors
 from model.vectors.smoothing import Smoother, normalise, padded
@@ -24,11 +22,6 @@ _WORDS_WEIGHT = 0.4
 # Of an entity's own text, against the means of those one and two hops away. A mean is short where its texts differ.
 _OWN_WEIGHT = 0.8
 _TEXTS_AT_ONCE = 50_000
-
-
-def worded_texts(labels: Labels) -> pl.Series:
-    """`[num_entities]`, without what holds a digit: `paper12` and `Q42` are about nothing."""
-    return documents(labels).str.replace_all(r"[[:graph:]]*[0-9][[:graph:]]*", "").str.strip_chars()
 
 
 @dataclass(frozen=True, eq=False)

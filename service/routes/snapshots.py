@@ -17,6 +17,7 @@ routes = router("snapshots")
 
 # Asking for more epochs or a larger dim makes a job longer; a graph with fewer triples makes it no shorter.
 _USUAL_EPOCHS, _USUAL_DIM, _LEAST_TRIPLES = 10, 256, 10_000
+_ENCODER_EFFORT = 20
 
 
 @routes.post("/kg/{id}/embed", responses=JOB_RESPONSES)
@@ -30,9 +31,14 @@ async def embed(
         graph = await to_thread(call.tenant.graphs.get, id)
         check_match(graph, if_match)
         effort = max(1, (options.epochs or 0) / _USUAL_EPOCHS) * max(1, (options.dim or 0) / _USUAL_DIM)
+        effort *= _ENCODER_EFFORT if options.encoder else 1
         lane = lane_for(max(graph.triples, _LEAST_TRIPLES) * effort)
         model = await bind_model(call, options.model)
-        return Plan("embed", lane, [bind(graph)], options.model_dump(exclude_unset=True), model)
+        inputs = [
+            graph,
+            *([await to_thread(call.tenant.graphs.get, options.validation)] if options.validation else []),
+        ]
+        return Plan("embed", lane, list(map(bind, inputs)), options.model_dump(exclude_unset=True), model)
 
     return await submitter.submit(plan)
 

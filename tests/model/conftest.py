@@ -37,10 +37,11 @@ def town_facts():
 
 @pytest.fixture(scope="session")
 def embed(tmp_path_factory):
-    def run(graph, *, model=None, previous=None, device="cpu", **options):
+    def run(graph, *, model=None, previous=None, labels=None, validation=None, device="cpu", **options):
         folder = tmp_path_factory.mktemp("snapshot")
         options = EmbedOptions(**options)
-        summary = embed_graph(graph, folder, options=options, model=model, previous=previous, device=device)
+        inputs = {"model": model, "previous": previous, "labels": labels, "validation": validation}
+        summary = embed_graph(graph, folder, options=options, device=device, **inputs)
         return summary, Predictor.open(folder), folder
 
     return run

@@ -44,15 +44,14 @@ def without_share(facts, share, seed=0):
     return [fact for fact, is_lost in zip(facts, lost, strict=True) if not is_lost]
 
 
-def planted_errors(facts, count, seed=0):
-    """For each kind of error, up to `count` false links that are made from `facts`."""
+def planted_errors(facts, count, single, seed=0):
+    """For each kind of error, up to `count` false links made from `facts`. `single` relations have one tail."""
     random = np.random.default_rng(seed)
     stated, heads, tails = set(facts), {}, {}
     for head, relation, tail in facts:
         heads.setdefault(relation, []).append(head)
         tails.setdefault(relation, []).append(tail)
     head_sets, tail_sets = ({name: set(ends) for name, ends in each.items()} for each in (heads, tails))
-    single = {name for name, ends in heads.items() if len(head_sets[name]) > 0.92 * len(ends) > 50}
     # Swapping the ends of a relation between things of one kind makes a link that is merely false.
     one_way = {name for name, ends in head_sets.items() if len(ends & tail_sets[name]) < 0.02 * len(ends)}
 

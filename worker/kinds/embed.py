@@ -35,6 +35,7 @@ def _make_snapshot(context: Context, snapshots: tuple[SnapshotRecord, ...]) -> S
             folder,
             options=options,
             labels=tenant.graphs.load_labels(bound.labels),
+            validation=tenant.graphs.load(context.job.graphs[1].folder) if options.validation else None,
             version=bound.version,
             model=weights,
             previous=previous_folder,

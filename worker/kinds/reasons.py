@@ -22,7 +22,7 @@ def reasons(suspects: Suspects, rows: Sequence[Row]) -> Iterator[str]:
                 )
             case Fault.ONE_TOO_MANY:
                 yield (
-                    f"{name} is the {end} of {answers} {relation} links, but {1 - plural:.0%} of such {end}s "
+                    f"{name} is the {end} of {answers} {relation} links, but {1 - plural:.0%} of those like it "
                     "have only one."
                 )
             case _ if row["explanation"]:

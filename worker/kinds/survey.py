@@ -7,6 +7,7 @@ from kgserve.links import Row, describe_links
 from kgserve.options import AnomaliesRequest, CompleteRequest
 from kgserve.progress import portion
 from model.predictor.answering import Predictor
+from model.predictor.explain_text import with_text_evidence
 from model.predictor.surveys import missing, suspects
 from model.predictor.surveys.common import SurveyedLinks
 from worker.kinds.context import Context
@@ -59,6 +60,7 @@ def _report(
         progress("explaining", start / len(triples))
         evidence += predictor.explain(triples[start : start + _EXPLAINED_AT_ONCE])
     rows: list[Row] = describe_links(graph, found.links, evidence)
+    rows = with_text_evidence(rows, triples, predictor.snapshot, graph.entities)
     if isinstance(found, suspects.Suspects):
         rows = [row | {"reason": reason} for row, reason in zip(rows, reasons(found, rows), strict=True)]
     return {**context.provenance(), "coverage": found.coverage, **context.save_links(rows)}

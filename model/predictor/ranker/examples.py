@@ -8,11 +8,10 @@ import numpy as np
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.progress import Progress, silent
 from model.jit.threads import map_in_threads
-from model.predictor.counts.index import Index
 from model.predictor.questions import HiddenQuestion
 from model.predictor.ranker.network import CONTEXT, Ranker, rank
 from model.predictor.signals.catalogue import FEATURE_NAMES, describe
-from model.predictor.vector_tables import VectorTables
+from model.predictor.sources import Sources
 
 ROWS = 48
 _MOST_ANSWERS, _SAMPLED = 8, 12
@@ -34,8 +33,7 @@ class Examples(NamedTuple):
 
 
 def make_examples(
-    index: Index,
-    vectors: VectorTables | None,
+    sources: Sources,
     questions: list[HiddenQuestion],
     *,
     judge: Ranker | None = None,
@@ -57,7 +55,7 @@ def make_examples(
 
     def fill(position: int) -> None:
         question = questions[position]
-        shortlist, features = describe(index, vectors, question.anchor, question.role)
+        shortlist, features = describe(sources, question.anchor, question.role)
         entities = shortlist.entities
         if spared and (question.anchor, question.role) in spared:
             left = ~np.isin(entities, spared[question.anchor, question.role])

@@ -7,7 +7,7 @@ import numpy as np
 from kgserve.arrays import Floats, Ints
 from model.graph.adjacency import answers_of
 from model.jit.compiling import int64, kernel
-from model.jit.tables import largest
+from model.jit.tables import largest, position_in
 from model.predictor.counts.index import Index
 from model.predictor.counts.profiles import RATE, Profiles, expected_missing, role_view
 from model.predictor.counts.walks import Walk, walk
@@ -46,14 +46,19 @@ class Shortlist(NamedTuple):
 
 
 @kernel
-def gather_shortlist(index: Index, anchor: int, role: int, pool: Ints, wanted: int) -> Shortlist:
-    """The question's own rows hold no stated answer and do not depend on `pool`, of which `wanted` more get rows."""
+def gather_shortlist(
+    index: Index, anchor: int, role: int, pool: Ints, wanted: int, proposed: Ints, barred: Ints
+) -> Shortlist:
+    """The question's own rows include the `proposed` entities, and no stated answer or `barred` one.
+
+    They do not depend on `pool`, of which `wanted` more get rows.
+    """
     adjacency, role_keys, inverse, budget, rules, counts, traits = index
     answer_role = int64(inverse[role])
     role = int64(inverse[answer_role])
     num_nodes = len(adjacency.node_start) - 1
     paths = walk(adjacency, role_keys, anchor, budget)
-    capacity = len(paths.end_node) + vote_capacity(budget) + len(pool) + 2 * _POPULAR_ANSWERS
+    capacity = len(paths.end_node) + vote_capacity(budget) + len(pool) + len(proposed) + 2 * _POPULAR_ANSWERS
     candidates = new_candidates(num_nodes, capacity, answers_of(adjacency, anchor, role))
     slots, nodes, size, num_stated = candidates
 
@@ -65,6 +70,8 @@ def gather_shortlist(index: Index, anchor: int, role: int, pool: Ints, wanted: i
     if loop_rate > 0:
         priority[slot_of(slots, nodes, size, anchor)] += loop_rate
     found = size[0]
+    for node in proposed:
+        slot_of(slots, nodes, size, node)
     for node in pool:
         slot_of(slots, nodes, size, node)
     rates = expected_missing(adjacency, counts, view, answer_role, nodes[: size[0]])
@@ -76,7 +83,8 @@ def gather_shortlist(index: Index, anchor: int, role: int, pool: Ints, wanted: i
             priority[slot] = 0
 
     best = largest(priority[num_stated:found], min(_SHORTLIST + 2 * num_stated, _LONGEST_SHORTLIST))
-    row_of_slot, row_slots = _choose_rows(candidates, priority, best, pool, wanted)
+    own = _own_slots(candidates, best, proposed, barred)
+    row_of_slot, row_slots = _choose_rows(candidates, priority, own, pool, wanted)
     rows = len(row_slots)
     entities, stated, row_votes = (
         np.empty(rows, np.int32),
@@ -86,7 +94,7 @@ def gather_shortlist(index: Index, anchor: int, role: int, pool: Ints, wanted: i
     for row, slot in enumerate(row_slots):
         entities[row], stated[row], row_votes[row] = nodes[slot], slot < num_stated, votes[slot]
     arrivals = _arrivals(paths, fired, slots, row_of_slot)
-    return Shortlist(entities, stated, len(best), num_stated, paths, fired, arrivals, row_votes)
+    return Shortlist(entities, stated, len(own), num_stated, paths, fired, arrivals, row_votes)
 
 
 @kernel
@@ -102,15 +110,32 @@ def _add_popular(counts: Profiles, view: Floats, answer_role: int, candidates: C
 
 
 @kernel
+def _own_slots(candidates: CandidateSet, best: Ints, proposed: Ints, barred: Ints) -> Ints:
+    """`best` counts from the first unstated slot."""
+    slots, nodes, size, num_stated = candidates
+    taken, own, count = np.zeros(size[0], np.bool_), np.empty(len(best) + len(proposed), np.int32), 0
+    taken[:num_stated] = True
+    for node in barred:
+        found = position_in(slots, nodes, 0, size[0], node)
+        if found >= 0:
+            taken[found] = True
+    for position in range(len(own)):
+        slot = best[position] + num_stated if position < len(best) else slots[proposed[position - len(best)]]
+        if not taken[slot]:
+            taken[slot], own[count], count = True, slot, count + 1
+    return own[:count]
+
+
+@kernel
 def _choose_rows(
     candidates: CandidateSet, priority: Floats, best: Ints, pool: Ints, wanted: int
 ) -> tuple[Ints, Ints]:
-    """Each slot's row or -1, and each row's slot: the `best` of the unstated, and then the best of `pool`."""
-    slots, _, size, num_stated = candidates
+    """Each slot's row or -1, and each row's slot: the `best`, and then the best of `pool`."""
+    slots, _, size, _ = candidates
     row_of_slot = np.full(size[0], -1, np.int32)
     row_slots = np.empty(len(best) + min(wanted, len(pool)), np.int32)
     for row in range(len(best)):
-        row_slots[row] = best[row] + num_stated
+        row_slots[row] = best[row]
         row_of_slot[row_slots[row]] = row
     pool_priority = np.empty(len(pool), np.float32)
     for position in range(len(pool)):

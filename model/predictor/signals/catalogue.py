@@ -5,12 +5,12 @@ import numpy as np
 from kgserve.arrays import Floats, Ints
 from model.jit.compiling import kernel
 from model.jit.tables import rough_log2
-from model.predictor.counts.index import Index
 from model.predictor.features import as_matrix
 from model.predictor.shortlist.gathering import Shortlist, gather_shortlist
-from model.predictor.signals import analogies, distance, loops, roles, rules, vectors
+from model.predictor.shortlist.words import propose_by_words
+from model.predictor.signals import analogies, distance, loops, roles, rules, text, values, vectors
 from model.predictor.signals.signal import Asked
-from model.predictor.vector_tables import VectorTables
+from model.predictor.sources import NOBODY, Sources
 
 SIGNALS = (
     rules.SIGNAL,
@@ -20,6 +20,8 @@ SIGNALS = (
     roles.OF_ANCHOR,
     loops.SIGNAL,
     vectors.SIGNAL,
+    text.SIGNAL,
+    values.SIGNAL,
 )
 
 FEATURE_NAMES = tuple(f"{signal.name}.{name}" for signal in SIGNALS for name in signal.features.scales)
@@ -29,15 +31,19 @@ COLUMNS = {
     signal.name: slice(end - len(signal.features.scales), end)
     for signal, end in zip(SIGNALS, _ENDS, strict=True)
 }
-NOBODY = np.zeros(0, np.int32)
 
 
 def describe(
-    index: Index, tables: VectorTables | None, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0
+    sources: Sources, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0
 ) -> tuple[Shortlist, Floats]:
     """A question's candidates, with up to `wanted` others of `pool`, and `[rows, len(FEATURE_NAMES)]`."""
-    shortlist = gather_shortlist(index, anchor, role, pool, wanted)
-    asked = Asked(index, tables, anchor, role, int(index.inverse[role]), shortlist)
+    index, reading = sources.index, sources.reading
+    by_words = reading and propose_by_words(reading.texts, index.adjacency, anchor, index.own_role(role))
+    proposed, validated = by_words.proposed if by_words else NOBODY, sources.validated_answers(anchor, role)
+    shortlist = gather_shortlist(index, anchor, role, pool, wanted, proposed, validated)
+    asked = Asked(
+        index, sources.vectors, anchor, role, int(index.inverse[role]), shortlist, reading, by_words
+    )
     features = np.concatenate([as_matrix(signal.describe(asked)) for signal in SIGNALS], axis=1)
     if features.shape[1] != len(_SCALES):
         raise TypeError("A signal gave other records than its features declare.")

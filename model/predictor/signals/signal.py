@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from model.predictor.counts.index import Index
+from model.predictor.counts.reading import Reading
 from model.predictor.features import Features, Records
 from model.predictor.shortlist.gathering import Shortlist
+from model.predictor.shortlist.words import WordProposals
 from model.predictor.vector_tables import VectorTables
 
 
@@ -19,6 +21,8 @@ class Asked(NamedTuple):
     role: int
     answer_role: int
     shortlist: Shortlist
+    reading: Reading | None = None
+    by_words: WordProposals | None = None
 
     @property
     def own_role(self) -> int:

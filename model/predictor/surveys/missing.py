@@ -36,7 +36,9 @@ def complete(
     if not len(heads) or not len(relations):
         return SurveyedLinks(predictor.judge(predictor.graph.triples[:0]), 1.0)
     grid = Plausibility.of(index, heads, 2 * relations, limit=20_000_000)
-    rates = grid.rates.ravel()
+    # An entity with no fact has no roles to go by, so it is as likely to have an answer as any.
+    usual = index.profiles.degree_counts[grid.roles, -1:] / len(everyone)
+    rates = np.where(index.adjacency.degrees()[grid.anchors] == 0, usual, grid.rates).ravel()
     plausible = np.flatnonzero(rates >= min(_LEAST_RATE, rates.max()))
     asked = plausible[np.argsort(-rates[plausible], kind="stable")[:limit]]
     roles, positions = np.divmod(asked, len(grid.anchors))

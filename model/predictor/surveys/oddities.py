@@ -16,6 +16,8 @@ from model.predictor.questions import question_keys
 _MAIN_ROLES = 6
 # A role's record starts from this many facts of an average entity.
 _PRIOR_FACTS = 2.0
+# A relation is taken to have one answer where fewer of its holders than this have several.
+SELDOM_PLURAL = 0.2
 
 
 @dataclass(frozen=True)
@@ -106,15 +108,20 @@ def _log_fit(
     return fits
 
 
-def answer_counts(index: Index, nodes: Ints, roles: Ints) -> Ints:
-    """How many answers each node has for its role, which it must have."""
+def surplus(index: Index, nodes: Ints, roles: Ints) -> tuple[Ints, Floats]:
+    """How many answers each node has for its role, and the share of other holders like it that have several.
+
+    Two things under one name have two of everything, so holders are alike if both or neither have a surplus elsewhere.
+    """
     adjacency = index.adjacency
-    groups = question_keys(np.column_stack([adjacency.group_nodes(), adjacency.role]))
-    return adjacency.group_sizes()[np.searchsorted(groups, question_keys(np.column_stack([nodes, roles])))]
-
-
-def plural_share(index: Index, roles: Ints) -> Floats:
-    """Of each role's holders, the share that have several answers."""
-    single, holders = index.profiles.degree_counts[roles][:, [1, -1]].T
-    shares: Floats = (holders - single) / (holders + 1)
-    return shares
+    holder, role, sizes = adjacency.group_nodes(), adjacency.role, adjacency.group_sizes()
+    is_plural, num_roles = sizes > 1, len(index.inverse)
+    usual = np.bincount(role, is_plural, num_roles) / (np.bincount(role, minlength=num_roles) + 1)
+    is_surplus = is_plural & (usual[role] < SELDOM_PLURAL)
+    kind = 2 * role + (np.bincount(holder, is_surplus)[holder] > is_surplus)
+    plural = (np.bincount(kind, is_plural)[kind] - is_plural + 2 * usual[role]) / (
+        np.bincount(kind)[kind] + 1
+    )
+    keys, asked = (question_keys(np.column_stack(each)) for each in ((holder, role), (nodes, roles)))
+    groups = np.searchsorted(keys, asked)
+    return sizes[groups], plural[groups]

@@ -11,16 +11,15 @@ from model.graph.adjacency import as_questions
 from model.predictor.answering import Predictor
 from model.predictor.questions import group_questions, question_keys
 from model.predictor.surveys.common import WORK, SurveyedLinks, collect, distinct_facts
-from model.predictor.surveys.oddities import Kinds, answer_counts, plural_share
+from model.predictor.surveys.oddities import SELDOM_PLURAL, Kinds, surplus
 from model.results import Links
 
 # The log-odds of each kind of error, as an intercept and slopes. Fitted to errors planted in five training graphs.
 _REVERSED = -5.6, 1.0  # by how much better both ends fit the other way round
 _WRONG_KIND = -8.0, 1.9  # by how badly the worse end fits
-_UNSUPPORTED = -9.0, 1.5, 0.6  # by how rare a second answer is, and by how little the rest supports the link
+_UNSUPPORTED = -4.1, 1.65, 0.55  # by how easily chance gives the link, and by how unlikely the rest makes it
+_ONE_TOO_MANY = -9.2, 1.2, 0.73  # by how rare a second answer is, and by those two together
 
-# A relation is taken to have one answer where fewer of its holders than this have several.
-_SELDOM_PLURAL = 0.2
 # An entity is of the wrong kind where its like take the role this much less often than entities in general.
 _POOR_FIT = 0.1
 # Stands for the other facts of an end that has none, or an entity's only fact would always come first.
@@ -64,22 +63,23 @@ def anomalies(
     fit, turned = (
         kinds.log_fit(nodes, taken, roles).reshape(2, -1) for taken in (roles, index.inverse[roles])
     )
-    answers, plural = (
-        answer_counts(index, nodes, roles).reshape(2, -1),
-        plural_share(index, roles).reshape(2, -1),
-    )
+    answers, plural = surplus(index, nodes, roles)
+    answers, plural = answers.reshape(2, -1), plural.reshape(2, -1)
     rarity = -np.log(np.where(answers > 1, plural, 1))
     # How often the link would arise if its relation's other heads and tails were paired at random.
     by_chance = np.log(answers - 1 + _UNSEEN_END).sum(0) - np.log(index.profiles.edges[2 * triples[:, 1]])
 
     def log_odds(rows: Ints, log_hidden: Floats) -> Floats:
-        """`[3, len(rows)]`, for the first three faults."""
-        unsupported = by_chance[rows] - log_hidden
+        """`[len(Fault), len(rows)]`."""
+        chance = by_chance[rows]
         return np.stack(
             [
                 _REVERSED[0] + _REVERSED[1] * (turned - fit)[:, rows].sum(0),
                 _WRONG_KIND[0] - _WRONG_KIND[1] * fit[:, rows].min(0),
-                _UNSUPPORTED[0] + _UNSUPPORTED[1] * rarity[:, rows].max(0) + _UNSUPPORTED[2] * unsupported,
+                _UNSUPPORTED[0] + _UNSUPPORTED[1] * chance - _UNSUPPORTED[2] * log_hidden,
+                _ONE_TOO_MANY[0]
+                + _ONE_TOO_MANY[1] * rarity[:, rows].max(0)
+                + _ONE_TOO_MANY[2] * (chance - log_hidden),
             ]
         )
 
@@ -99,7 +99,7 @@ def anomalies(
     signs = {
         Fault.REVERSED: odds.argmax(0) == Fault.REVERSED,
         Fault.WRONG_KIND: fit[:, rows].min(0) < np.log(_POOR_FIT),
-        Fault.ONE_TOO_MANY: rarity[:, rows].max(0) > -np.log(_SELDOM_PLURAL),
+        Fault.ONE_TOO_MANY: rarity[:, rows].max(0) > -np.log(SELDOM_PLURAL),
     }
     faults = np.select(list(signs.values()), list(signs), Fault.UNSUPPORTED)
     end = np.where(faults == Fault.ONE_TOO_MANY, rarity[:, rows].argmax(0), fit[:, rows].argmin(0))

@@ -10,10 +10,12 @@ const TEXT_HEIGHT = 32;
 
 export function evidence(link) {
   const paths = link.explanation ?? [];
+  const read = (link.text_evidence ?? []).map((sentence) => h("p", {}, sentence));
   if (!paths.length) {
+    if (read.length) return read;
     return h("p.muted", {}, "No path backs this link. It rests on the vectors and on what similar entities have.");
   }
-  return [h("div.scrolls", {}, drawing(link, paths)), h("ol.rules", {}, paths.map(rule))];
+  return [h("div.scrolls", {}, drawing(link, paths)), h("ol.rules", {}, paths.map(rule)), ...read];
 }
 
 function rule({ rule, confidence, support, graph }, position) {

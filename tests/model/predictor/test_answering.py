@@ -174,7 +174,7 @@ def test_completion_looks_past_the_shortlist_only_for_a_long_list(embed):
     facts = [(f"e{n}", f"r{n % 40}", f"e{n ^ 1}") for n in range(400)]
     predictor = embed(Graph.from_triples(facts), epochs=0)[1]
     one = {"heads": np.array([0]), "relations": predictor.graph.relations.find_all(["r0"])}
-    scorer = predictor.scorers["best"] = Mock(wraps=predictor.scorers["best"], index=predictor.index)
+    scorer = predictor.scorers["best"] = Mock(wraps=predictor.scorers["best"], sources=predictor.sources)
 
     assert len(complete(predictor, k=100).links.triples) == 100
     assert max(len(call.args[2]) for call in scorer.answer.call_args_list) <= 100

@@ -14,6 +14,7 @@ from model.predictor.ranker.network import rank
 from model.predictor.ranker.training import RankerNetwork, train_ranker
 from model.predictor.scorers import EvidenceScorer
 from model.predictor.signals.catalogue import FEATURE_NAMES
+from model.predictor.sources import Sources
 
 
 @pytest.mark.parametrize("rows", [1, 5, 50])
@@ -35,12 +36,12 @@ def test_training_from_nothing_learns_to_rank_another_graph(town_facts, device):
         return build_index(kept), hidden
 
     index, hidden = episode(1)
-    examples = make_examples(index, None, with_blanks(index, hidden, hidden_questions(hidden), 50))
+    examples = make_examples(Sources(index), with_blanks(index, hidden, hidden_questions(hidden), 50))
     index, hidden = episode(2)
 
     def mrr(learning_rate):
         ranker = train_ranker(examples, epochs=10, learning_rate=learning_rate, device=device)
-        scorer = EvidenceScorer(index, None, ranker)
+        scorer = EvidenceScorer(Sources(index), ranker)
         ranks = [
             shortlist_ranks(scorer, q, scorer.answer(q.anchor, q.role)) for q in hidden_questions(hidden)
         ]

@@ -15,6 +15,7 @@ from model.predictor.shortlist.gathering import gather_shortlist
 from model.predictor.signals import analogies, distance, roles, rules
 from model.predictor.signals.catalogue import FEATURE_NAMES, SIGNALS, describe
 from model.predictor.signals.signal import Asked
+from model.predictor.sources import NOBODY, Sources
 from tests.support.paths import simple_paths
 
 ENTITIES = 14
@@ -53,7 +54,9 @@ class Plain:
         everyone = np.arange(len(self.nodes), dtype=np.int32)
         for anchor in self.nodes:
             for role in range(len(self.index.inverse)):
-                shortlist = gather_shortlist(self.index, anchor, role, everyone, len(everyone))
+                shortlist = gather_shortlist(
+                    self.index, anchor, role, everyone, len(everyone), NOBODY, NOBODY
+                )
                 records = signal.describe(Asked(self.index, None, anchor, role, role ^ 1, shortlist))
                 for row in zip(shortlist.entities.tolist(), shortlist.stated.tolist(), records, strict=True):
                     yield anchor, role, *row
@@ -179,7 +182,7 @@ def test_roles(plain, signal):
 
 
 def test_every_feature_lands_in_the_column_of_its_name(plain):
-    shortlist, features = describe(plain.index, None, 0, 0)
+    shortlist, features = describe(Sources(plain.index), 0, 0)
     asked = Asked(plain.index, None, 0, 0, 1, shortlist)
 
     assert len(set(FEATURE_NAMES)) == len(FEATURE_NAMES) == features.shape[1]

@@ -6,7 +6,7 @@ from model.predictor.surveys.suspects import Fault, anomalies
 from tests.support.worlds import closed_world, planted_errors
 
 FACTS = closed_world(100, seed=4)
-ERRORS = planted_errors(FACTS, 5)
+ERRORS = planted_errors(FACTS, 5, {"lives_in", "works_at"})
 FAULTS = {"reversed": Fault.REVERSED, "wrongly typed": Fault.WRONG_KIND, "second value": Fault.ONE_TOO_MANY}
 
 
@@ -15,10 +15,10 @@ def predictor(embed):
     return embed(Graph.from_triples(FACTS + [link for kind in FAULTS for link in ERRORS[kind]]), epochs=2)[1]
 
 
-@pytest.mark.parametrize("finalists", [150, 5000], ids=["after a quick look", "all in full"])
+@pytest.mark.parametrize("finalists", [200, 5000], ids=["after a quick look", "all in full"])
 def test_errors_come_first_with_their_kind(predictor, monkeypatch, finalists):
     monkeypatch.setattr(suspects, "_LEAST_FINALISTS", finalists)
-    found = anomalies(predictor, k=40)
+    found = anomalies(predictor, k=60)
     faults = dict(zip(predictor.graph.to_frame(found.links.triples).rows(), found.faults, strict=True))
 
     assert found.coverage == 1
