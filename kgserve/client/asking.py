@@ -5,11 +5,13 @@ from typing import Any
 
 from kgserve.client.base import Calls, pieces_of
 from kgserve.client.connection import encode, given, route
+from kgserve.client.listing import Answers
 from kgserve.client.questions import joined
-from kgserve.client.results import Answers
+from kgserve.client.results import Answered
 from kgserve.client.tables import listed
 from kgserve.errors import Problem
-from kgserve.replies.asking import Asked, AskedOfGraph
+from kgserve.replies.answers import QueryAnswer
+from kgserve.replies.asking import Asked
 
 # A piece of a batch is answered in about a second.
 _PIECE = 256
@@ -26,13 +28,13 @@ class AskingCalls(Calls):
         max_facts: int = 50,
         snapshot: str | None = None,
         space: str | None = None,
-    ) -> AskedOfGraph:
+    ) -> Answered:
         """The question's topics and answers, and the facts for a prompt. `entities` replaces linking."""
         options = given({"entities": listed(entities), "k": k, "max_facts": max_facts})
         choice = {"snapshot": snapshot, "space": space}
         body = encode({"question": question, **options})
         reply = self._connection.send("POST", route("/kg/{}/ask", id), choice, content=body)
-        return AskedOfGraph.model_validate_json(reply.content)
+        return Answered.model_validate_json(reply.content)
 
     def ask_many(
         self,
@@ -50,6 +52,7 @@ class AskingCalls(Calls):
         return joined(
             self._ask(route("/kg/{}/ask", id), choice, options, "questions", pieces),
             lambda result: Problem(**result["error"]) if "error" in result else Asked.model_validate(result),
+            QueryAnswer,
         )
 
     def forget(self, id: str) -> None:

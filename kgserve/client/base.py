@@ -1,7 +1,8 @@
 """What every group of calls is built on."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from kgserve.client.results import Info
 from kgserve.errors import TooLarge
 from kgserve.packing import Arrays, unpack
 
+DEFAULT_URL = "http://127.0.0.1:8000"
 _PAGE = 1000
 
 
@@ -22,9 +24,12 @@ def pieces_of(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
 
 
 class Calls:
+    _connection_kind = Connection
+    _leave_server: Callable[[], None] | None = None
+
     def __init__(
         self,
-        url: str = "http://127.0.0.1:8000",
+        url: str = DEFAULT_URL,
         *,
         key: str | None = None,
         timeout: float = 660,
@@ -39,8 +44,22 @@ class Calls:
         http: options of `httpx.Client`, such as `verify` or `proxy`.
         """
         key = os.environ.get("KGSERVE_API_KEY", "") if key is None else key
-        self._connection = Connection(url, key.strip(), timeout, retries, http)
+        self._connection = self._connection_kind(url, key.strip(), timeout, retries, http)
         self._progress = progress
+
+    @classmethod
+    def local(cls, folder: str | os.PathLike[str], **options: Any) -> Self:
+        """A client of a private server that keeps its data in `folder`, and ends with its last client."""
+        from kgserve.client.local import join_server
+
+        server = join_server(folder)
+        try:
+            client = cls(server.url, key=server.key, **options)
+        except BaseException:
+            server.leave()
+            raise
+        client._leave_server = weakref.finalize(client, server.leave)
+        return client
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._connection.address!r})"
@@ -53,6 +72,8 @@ class Calls:
 
     def close(self) -> None:
         self._connection.close()
+        if self._leave_server:
+            self._leave_server()
 
     def info(self) -> Info:
         return Info.model_validate(self._connection.get("/info"))

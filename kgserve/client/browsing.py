@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from kgserve.client.base import Calls
 from kgserve.client.connection import route
-from kgserve.client.results import Answers
+from kgserve.client.listing import Answers
 from kgserve.replies.browsing import Point, Relation, SuitedQuestion
 
 M = TypeVar("M", bound=BaseModel)
@@ -44,8 +44,8 @@ class BrowsingCalls(Calls):
     ) -> Answers[Point]:
         """The best-connected entities, and `entity`, in a plane where similar vectors lie close together."""
         reply = self._connection.get(route("/kg/{}/map", id), entity=entity, snapshot=snapshot, space=space)
-        return Answers(map(Point.model_validate, reply["points"]), reply)
+        return Answers.read(Point, reply["points"], reply)
 
     def _listed(self, id: str, field: str, shape: type[M], limit: int | None, **params: Any) -> Answers[M]:
         pages = list(self._pages(route("/kg/{}/{}", id, field), limit, **params))
-        return Answers((shape.model_validate(each) for page in pages for each in page[field]), pages[0])
+        return Answers.read(shape, (each for page in pages for each in page[field]), pages[0])

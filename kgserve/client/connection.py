@@ -4,11 +4,12 @@ import os
 import random
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar, cast
 
 import httpx
 import orjson
@@ -18,6 +19,8 @@ from kgserve.ids import check_id
 from kgserve.machine import is_loopback
 
 Fields = Mapping[str, Any]
+T = TypeVar("T")
+Pool = TypeVar("Pool", httpx.Client, httpx.AsyncClient)
 
 _CONNECT_SECONDS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10
@@ -59,7 +62,7 @@ class Connection:
             raise InvalidInput(f"The address must be a URL such as http://127.0.0.1:8000, not {self.url!r}.")
         if self.key and not (self.key.isascii() and self.key.isprintable()):
             raise InvalidInput("The key must be printable ASCII text.")
-        self._pools: dict[int, httpx.Client] = {}
+        self._pools: dict[Any, Any] = {}
         self._limits: dict[str, int] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -98,55 +101,24 @@ class Connection:
         }
         return orjson.loads(self.send(method, path, params, headers=given(headers), **body).content or "null")
 
-    def send(self, method: str, path: str, params: Mapping[str, Any] = {}, **request: Any) -> httpx.Response:
-        def attempt() -> httpx.Response:
-            if seek := getattr(request.get("content"), "seek", None):
-                seek(0)
-            return self._pool.request(method, path, params=given(params), **request)
-
-        return self._persist(attempt)
-
-    def download(self, path: str, params: Fields, target: str | os.PathLike[str]) -> Path:
-        """Stream a reply to a file, which is replaced only by a whole one."""
-        target = Path(target).expanduser()
-        partial = target.with_name(f".{uuid.uuid4().hex}.part")
-
-        def attempt(file: BinaryIO) -> httpx.Response:
-            with self._pool.stream("GET", path, params=given(params)) as response:
-                if response.is_success:
-                    file.truncate(file.seek(0))
-                    file.writelines(response.iter_bytes())
-                else:
-                    response.read()
-            return response
-
-        try:
-            with partial.open("wb") as file:
-                self._persist(lambda: attempt(file))
-            return partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-
-    @property
-    def _pool(self) -> httpx.Client:
-        # A forked process must not read from its parent's sockets.
-        if os.getpid() not in self._pools:
-            timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS))
-            # This machine is not behind the proxy that the environment names.
-            direct = is_loopback(httpx.URL(self.url).host) and "proxy" not in self.options
-            mounts = {f"all://{httpx.URL(self.url).netloc.decode()}": None} if direct else None
-            options: Fields = {"mounts": mounts, **self.options}
-            pool = httpx.Client(base_url=self.url, timeout=timeout, **options)
-            if self.key:
-                pool.headers["Authorization"] = f"Bearer {self.key}"
-            self._pools.setdefault(os.getpid(), pool)
-        return self._pools[os.getpid()]
-
-    def _persist(self, attempt: Callable[[], httpx.Response]) -> httpx.Response:
+    def send(
+        self,
+        method: str,
+        path: str,
+        params: Mapping[str, Any] = {},
+        *,
+        into: BinaryIO | None = None,
+        **request: Any,
+    ) -> httpx.Response:
+        """A successful reply, after retries if need be. With `into`, its body goes to that file."""
         for failures in count():
             pause = min(_FIRST_PAUSE * 2**failures, _LONGEST_PAUSE)
+            if seek := getattr(request.get("content"), "seek", None):
+                seek(0)
+            if into:
+                into.truncate(into.seek(0))
             try:
-                response = attempt()
+                response = self._exchange(into, method=method, url=path, params=given(params), **request)
             except _LOST as error:
                 if failures >= self.retries:
                     raise Unavailable(f"No reply from {self.address}: {error!r}.") from error
@@ -158,8 +130,52 @@ class Connection:
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     pause = max(pause, min(int(asked), self.timeout))
             # Workers that were refused together must not come back together, even if their seeds are equal.
-            time.sleep(pause * random.SystemRandom().uniform(1, 1.5))
+            self._sleep(pause * random.SystemRandom().uniform(1, 1.5))
         return response
+
+    def download(self, path: str, params: Fields, target: str | os.PathLike[str]) -> Path:
+        """Stream a reply to a file, which is replaced only by a whole one."""
+        target = Path(target).expanduser()
+        partial = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
+            with partial.open("wb") as file:
+                self.send("GET", path, params, into=file)
+            return partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    # Only these three wait, so they are all that the async client replaces.
+
+    def overlap(self, call: Callable[[Any], T], items: Iterable[Any], at_once: int) -> list[T]:
+        """`call` on each item, with several requests in flight."""
+        with ThreadPoolExecutor(at_once) as threads:
+            return list(threads.map(call, items))
+
+    def _sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def _exchange(self, into: BinaryIO | None, **request: Any) -> httpx.Response:
+        # A forked process must not read from its parent's sockets.
+        with self._pool(os.getpid(), httpx.Client).stream(**request) as response:
+            if into and response.is_success:
+                into.writelines(response.iter_bytes())
+            else:
+                response.read()
+        return response
+
+    def _pool(self, owner: object, kind: type[Pool]) -> Pool:
+        """The open connections of one process or event loop."""
+        if owner not in self._pools:
+            timeout = httpx.Timeout(self.timeout, connect=min(self.timeout, _CONNECT_SECONDS))
+            # This machine is not behind the proxy that the environment names.
+            direct = is_loopback(httpx.URL(self.url).host) and "proxy" not in self.options
+            mounts = {f"all://{httpx.URL(self.url).netloc.decode()}": None} if direct else None
+            options: Fields = {"mounts": mounts, **self.options}
+            pool = kind(base_url=self.url, timeout=timeout, **options)
+            if self.key:
+                pool.headers["Authorization"] = f"Bearer {self.key}"
+            self._pools.setdefault(owner, pool)
+        return cast(Pool, self._pools[owner])
 
 
 def _error(response: httpx.Response) -> KgserveError:

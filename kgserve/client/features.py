@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from kgserve.client.base import Calls, pieces_of
 from kgserve.client.connection import Fields, encode, route
-from kgserve.client.results import Answers, EmbeddedGraph, Vectors
-from kgserve.client.tables import Rows, listed, triples_of
+from kgserve.client.listing import Answers, batch_columns
+from kgserve.client.results import EmbeddedGraph, Vectors
+from kgserve.client.tables import TRIPLE, Rows, listed, triples_of
 from kgserve.errors import Conflict, Problem
 from kgserve.packing import Arrays, unpack
 from kgserve.replies.answers import Neighbour
@@ -74,7 +74,7 @@ class FeatureCalls(Calls):
         body = encode(asked | {"k": k, "type": type, "candidates": listed(candidates)})
         params = {"snapshot": snapshot, "space": space}
         reply = self._connection.send("POST", route("/kg/{}/similar", id), params, content=body).json()
-        return Answers(map(Neighbour.model_validate, reply["similar"]), reply)
+        return Answers.read(Neighbour, reply["similar"], reply)
 
     def subgraphs(
         self,
@@ -95,7 +95,7 @@ class FeatureCalls(Calls):
         results: list[Subgraph | Problem] = []
         for fields, arrays in self._ask(route("/kg/{}/subgraphs", id), params, options, "items", pieces):
             results += split_subgraphs(fields, arrays)
-        return Answers(results, fields)
+        return Answers(results, batch_columns(TRIPLE), fields)
 
     def embed_graphs(self, model: str, graphs: Iterable[Rows]) -> list[EmbeddedGraph | Problem]:
         """The vectors of many small graphs, by the model's forward pass. Nothing is stored."""
@@ -107,8 +107,7 @@ class FeatureCalls(Calls):
             return [graph for fields, arrays in replies for graph in _split_graphs(fields, arrays)]
 
         # While the worker computes one piece, the gateway reads the next.
-        with ThreadPoolExecutor(_PIECES_AT_ONCE) as pool:
-            results = list(chain.from_iterable(pool.map(embed, pieces)))
+        results = list(chain.from_iterable(self._connection.overlap(embed, pieces, _PIECES_AT_ONCE)))
         if len({graph.space for graph in results if isinstance(graph, EmbeddedGraph)}) > 1:
             raise Conflict(f"The model {model!r} was replaced while it embedded these graphs. Ask again.")
         return results

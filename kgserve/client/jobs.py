@@ -11,6 +11,7 @@ import numpy as np
 
 from kgserve.client.base import Calls
 from kgserve.client.connection import route
+from kgserve.client.listing import Listing
 from kgserve.client.starting import Starter
 from kgserve.client.waiting import Started, wait_for
 from kgserve.replies.answers import RankedLink
@@ -50,7 +51,7 @@ class JobCalls(Calls):
     def job(self, job: str) -> Job:
         return Job.model_validate(self._connection.get(route("/jobs/{}", job)))
 
-    def jobs(self, *, unfinished: bool = False, limit: int | None = None) -> list[Job]:
+    def jobs(self, *, unfinished: bool = False, limit: int | None = None) -> Listing[Job]:
         """The newest first."""
         # A job that starts meanwhile pushes one onto the next page as well.
         found = {
@@ -58,16 +59,16 @@ class JobCalls(Calls):
             for page in self._pages("/jobs", limit, unfinished=unfinished)
             for each in page["jobs"]
         }
-        return list(map(Job.model_validate, found.values()))
+        return Listing.of(Job, found.values())
 
     def cancel(self, job: str) -> Job:
         """A job that has ended stays as it is."""
         return Job.model_validate(self._connection.write("DELETE", route("/jobs/{}", job)))
 
-    def links(self, job: str, *, source: str | None = None, limit: int | None = None) -> list[RankedLink]:
+    def links(self, job: str, *, source: str | None = None, limit: int | None = None) -> Listing[RankedLink]:
         """The links that a job found, the best first. `source` keeps those of a transfer with a path in it."""
         reply = self._connection.get(route("/jobs/{}/links", job), source=source, limit=limit)
-        return list(map(RankedLink.model_validate, reply["links"]))
+        return Listing.of(RankedLink, reply["links"])
 
     def save_links(self, job: str, path: str | os.PathLike[str]) -> Path:
         """Write them as `.csv`, `.xlsx` or `.json`, or an alignment's as `.tsv` in SSSOM."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from kgserve.client.base import Calls, pieces_of
 from kgserve.client.connection import Fields, given, route
-from kgserve.client.results import Answers
+from kgserve.client.listing import Answers, batch_columns
 from kgserve.client.tables import Rows, listed, triples_of
 from kgserve.errors import Problem
 from kgserve.packing import Arrays
@@ -43,8 +43,8 @@ class QuestionCalls(Calls):
         options |= {"method": method, "snapshot": snapshot, "space": space}
         if candidates is None:
             reply = self._connection.get(route("/kg/{}/predict", id), **question, **options)
-            return Answers(map(Link.model_validate, reply["predictions"]), reply)
-        return _only(self.predict_many(id, [question], candidates=candidates, **options))
+            return Answers.read(Link, reply["predictions"], reply)
+        return _only(self.predict_many(id, [question], candidates=candidates, **options), Link)
 
     def predict_many(
         self,
@@ -74,7 +74,7 @@ class QuestionCalls(Calls):
         options |= {"type": type, "candidates": listed(candidates)}
         path, choice = route("/kg/{}/predict", id), {"snapshot": snapshot, "space": space}
         replies = self._ask(path, choice, options, "queries", pieces_of(list(map(_question, queries)), size))
-        return joined(replies, lambda result: _item(result, "predictions", Link))
+        return joined(replies, lambda result: _item(result, "predictions", Link), Link)
 
     def score(
         self,
@@ -89,10 +89,7 @@ class QuestionCalls(Calls):
         """Check claims, in order. One with an unknown name gets a `Problem` in its place."""
         pieces = pieces_of(triples_of(triples), self._connection.limits["max_scored_triples"])
         options, choice = {"explain": explain, "method": method}, {"snapshot": snapshot, "space": space}
-        return joined(
-            self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces),
-            _link,
-        )
+        return joined(self._ask(route("/kg/{}/score", id), choice, options, "triples", pieces), _link, Link)
 
     def query(
         self,
@@ -107,7 +104,7 @@ class QuestionCalls(Calls):
     ) -> Answers[QueryAnswer]:
         """The entities that all of the paths reach, proven ones first. `^relation` walks backwards."""
         options: dict[str, Any] = {"k": k, "revisit_start": revisit_start, "type": type}
-        return _only(self.query_many(id, [paths], **options, snapshot=snapshot, space=space))
+        return _only(self.query_many(id, [paths], **options, snapshot=snapshot, space=space), QueryAnswer)
 
     def query_many(
         self,
@@ -132,14 +129,17 @@ class QuestionCalls(Calls):
         options = {"k": k, "revisit_start": revisit_start, "type": type}
         path, choice = route("/kg/{}/query", id), {"snapshot": snapshot, "space": space}
         replies = self._ask(path, choice, options, "queries", pieces)
-        return joined(replies, lambda result: _item(result, "answers", QueryAnswer))
+        return joined(replies, lambda result: _item(result, "answers", QueryAnswer), QueryAnswer)
 
 
-def joined(replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T]) -> Answers[T]:
+def joined(
+    replies: Iterable[tuple[Fields, Arrays]], read: Callable[[Any], T], row: type[BaseModel]
+) -> Answers[T]:
+    """The results of a batch's pieces. `row` is the shape of a row of their frame."""
     results: list[T] = []
     for reply, _ in replies:
         results += map(read, reply["results"])
-    return Answers(results, reply)
+    return Answers(results, batch_columns(row.model_fields), reply)
 
 
 def _question(query: Mapping[str, Any] | Sequence[str | None]) -> Any:
@@ -170,7 +170,7 @@ def _link(result: Fields) -> Link | Problem:
     return Problem(**result["error"]) if "error" in result else Link.model_validate(result)
 
 
-def _only(batch: Answers[list[M] | Problem]) -> Answers[M]:
+def _only(batch: Answers[list[M] | Problem], shape: type[M]) -> Answers[M]:
     if isinstance(batch[0], Problem):
         raise batch[0].as_error()
-    return Answers(batch[0], vars(batch))
+    return Answers(batch[0], shape.model_fields, vars(batch))

@@ -1,28 +1,17 @@
 """What the client hands back, where that is more than a reply's own shape."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from kgserve.arrays import Floats
-from kgserve.replies.answers import Provenance, RankedLink
-from kgserve.replies.models import Embedding, Evaluation, Method
+from kgserve.client.listing import Library, Listing, frame_of
+from kgserve.replies.answers import Provenance, QueryAnswer, RankedLink
+from kgserve.replies.asking import AskedOfGraph
+from kgserve.replies.models import Embedding, Evaluation, Method, Metrics
 from kgserve.replies.transfer import AlignSummary, TransferSummary
-
-T = TypeVar("T")
-
-
-class Answers(list[T]):
-    """A list that knows which snapshot it came from."""
-
-    def __init__(self, items: Iterable[T], reply: Mapping[str, Any]) -> None:
-        super().__init__(items)
-        self.version: int = reply["version"]
-        self.snapshot: str = reply["snapshot"]
-        self.space: str = reply["space"]
-        self.stale: bool = reply["stale"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +51,10 @@ class Vectors:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return self.vectors.__array__(dtype, copy=copy)
 
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The column `name`, then `v0`, `v1` and so on."""
+        return _vector_frame(self.names, self.vectors, library)
+
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedGraph:
@@ -71,6 +64,20 @@ class EmbeddedGraph:
     vectors: Floats
     space: str
     relation_coverage: float
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The column `name`, then `v0`, `v1` and so on."""
+        return _vector_frame(self.entities, self.vectors, library)
+
+
+def _vector_frame(names: list[str], vectors: Floats, library: Library | None) -> Any:
+    return frame_of({"name": names} | {f"v{i}": column for i, column in enumerate(vectors.T)}, library)
+
+
+class Answered(AskedOfGraph):
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each answer."""
+        return Listing(self.answers, QueryAnswer.model_fields).to_frame(library)
 
 
 class Info(BaseModel):
@@ -84,12 +91,25 @@ class Info(BaseModel):
 
 class Survey(Provenance):
     job: str
+    total: int
     coverage: float
     links: list[RankedLink]
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each link."""
+        return Listing(self.links, RankedLink.model_fields).to_frame(library)
 
 
 class Evaluated(Evaluation, Provenance):
     method: Method
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """A row for each relation."""
+        columns = {
+            name: [getattr(each, name) for each in self.per_relation.values()]
+            for name in Metrics.model_fields
+        }
+        return frame_of({"relation": list(self.per_relation)} | columns, library)
 
 
 class Aligned(AlignSummary):

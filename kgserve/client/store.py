@@ -1,14 +1,17 @@
 """Uploading, changing, listing and deleting graphs and models."""
 
+import csv
 import io
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from kgserve.client.base import Calls
 from kgserve.client.connection import encode, route
+from kgserve.client.listing import Listing
 from kgserve.client.tables import TRIPLE, Rows, Table, listed, open_labels, open_table, triples_of
 from kgserve.errors import Conflict, NotFound
 from kgserve.replies.answers import Triple
@@ -68,17 +71,16 @@ class StoreCalls(Calls):
     def graph(self, id: str) -> GraphSummary:
         return GraphSummary.model_validate(self._connection.get(route("/kg/{}", id)))
 
-    def graphs(self) -> list[GraphSummary]:
-        return [GraphSummary.model_validate(each) for page in self._pages("/kg") for each in page["graphs"]]
+    def graphs(self) -> Listing[GraphSummary]:
+        return Listing.of(GraphSummary, (each for page in self._pages("/kg") for each in page["graphs"]))
 
-    def triples(self, id: str, *, entity: str | None = None, relation: str | None = None) -> list[Triple]:
+    def triples(self, id: str, *, entity: str | None = None, relation: str | None = None) -> Listing[Triple]:
         """The triples of the graph's present version: all, or those of an entity or a relation."""
-        import pyarrow.parquet
-
-        params = {"format": "parquet", "entity": entity, "relation": relation}
-        reply = self._connection.send("GET", route("/kg/{}/triples", id), params)
-        table = pyarrow.parquet.ParquetFile(io.BytesIO(reply.content)).read(use_threads=False)
-        return list(zip(*(table[role].to_pylist() for role in TRIPLE), strict=True))
+        params = {"format": "csv", "entity": entity, "relation": relation}
+        text = self._connection.send("GET", route("/kg/{}/triples", id), params).content.decode()
+        rows = islice(csv.reader(io.StringIO(text, newline="")), 1, None)
+        # The server puts a space before a name that a spreadsheet would compute. No name starts with one.
+        return Listing(((h.lstrip(" "), r.lstrip(" "), t.lstrip(" ")) for h, r, t in rows), TRIPLE)
 
     def save_triples(
         self, id: str, path: str | os.PathLike[str], *, entity: str | None = None, relation: str | None = None
@@ -114,17 +116,17 @@ class StoreCalls(Calls):
 
     def entities(
         self, id: str, q: str = "", *, type: str | None = None, limit: int | None = None
-    ) -> list[DescribedEntity]:
+    ) -> Listing[DescribedEntity]:
         """The entities whose name or label holds `q`, the closest first."""
         pages = list(self._pages(route("/kg/{}/entities", id), limit, q=q, type=type))
         if len({page["version"] for page in pages}) > 1:
             raise Conflict(f"The graph {id!r} changed while its entities were listed. Ask again.")
-        return [DescribedEntity.model_validate(each) for page in pages for each in page["entities"]]
+        return Listing.of(DescribedEntity, (each for page in pages for each in page["entities"]))
 
-    def snapshots(self, id: str) -> list[SnapshotSummary]:
+    def snapshots(self, id: str) -> Listing[SnapshotSummary]:
         """The one that answers comes first."""
         reply = self._connection.get(route("/kg/{}/snapshots", id))
-        return list(map(SnapshotSummary.model_validate, reply["snapshots"]))
+        return Listing.of(SnapshotSummary, reply["snapshots"])
 
     def pin(self, id: str, snapshot: str) -> SnapshotSummary:
         """Keep a snapshot from being swept."""
@@ -135,8 +137,8 @@ class StoreCalls(Calls):
         path = route("/kg/{}/snapshots/{}/pin", id, snapshot)
         return SnapshotSummary.model_validate(self._connection.write("DELETE", path))
 
-    def models(self) -> list[Model]:
-        return [Model.model_validate(each) for page in self._pages("/models") for each in page["models"]]
+    def models(self) -> Listing[Model]:
+        return Listing.of(Model, (each for page in self._pages("/models") for each in page["models"]))
 
     def model(self, id: str) -> Model:
         return Model.model_validate(self._connection.get(route("/models/{}", id)))

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
@@ -34,6 +35,8 @@ class Frame(Protocol):
 
 
 Rows = Frame | Iterable[Sequence[Any]] | Iterable[Mapping[str, Any]]
+# Each has a name, and is a list of texts, or a series of pandas or Polars.
+Columns = list[tuple[str, Any]]
 Table = str | os.PathLike[str] | Rows
 
 
@@ -50,11 +53,10 @@ def triples_of(rows: Any) -> list[Any]:
         rows = list(rows)
         if not rows or not isinstance(rows[0], Mapping):
             return list(rows)
-    table = _arrow(rows, _TRIPLES)
-    names = {name.strip().lower(): name for name in table.column_names}
-    if not names.keys() >= set(TRIPLE):
-        raise InvalidInput(f"The table needs the columns head, relation and tail; it has {list(names)}.")
-    return list(zip(*(table[names[role]].cast("string").to_pylist() for role in TRIPLE), strict=True))
+    columns = {name.strip().lower(): column for name, column in _columns(rows, _TRIPLES)}
+    if not columns.keys() >= set(TRIPLE):
+        raise InvalidInput(f"The table needs the columns head, relation and tail; it has {list(columns)}.")
+    return list(zip(*(map(_text, _cells(columns[role])) for role in TRIPLE), strict=True))
 
 
 @contextmanager
@@ -66,12 +68,10 @@ def open_table(table: Table, shapes: Shapes = GRAPH) -> Iterator[tuple[str, Bina
             yield path.name, file
     elif hasattr(type(table), "is_multigraph"):
         yield "graph.json", _json(_node_link(table))
+    elif find_spec("pyarrow"):
+        yield "table.parquet", _parquet(_columns(table, shapes))
     else:
-        import pyarrow.parquet
-
-        content = io.BytesIO()
-        pyarrow.parquet.write_table(_arrow(table, shapes), content)
-        yield "table.parquet", content
+        yield "table.json", _json_rows(_columns(table, shapes))
 
 
 def open_labels(labels: Any) -> AbstractContextManager[tuple[str, BinaryIO]]:
@@ -108,23 +108,54 @@ def is_frame(rows: object) -> bool:
     return hasattr(type(rows), "columns")
 
 
-def _arrow(rows: Any, shapes: Shapes) -> Any:
-    # Not Polars, whose threads do not survive a fork.
-    import pyarrow
+def _parquet(columns: Columns) -> BinaryIO:
+    # Not by Polars, whose threads do not survive a fork.
+    import pyarrow.parquet
 
+    def array(column: Any) -> Any:
+        if isinstance(column, list):
+            return pyarrow.array(column, "string")
+        return column.to_arrow() if hasattr(column, "to_arrow") else pyarrow.array(column)
+
+    content, names = io.BytesIO(), [name for name, _ in columns]
+    pyarrow.parquet.write_table(pyarrow.table([array(column) for _, column in columns], names=names), content)
+    return content
+
+
+def _json_rows(columns: Columns) -> BinaryIO:
+    """Slower to read than Parquet, but Arrow alone is twice the size of the client-only package."""
+    texts = (
+        [cell if isinstance(cell, list | dict) else _text(cell) for cell in _cells(column)]
+        for _, column in columns
+    )
+    return _json({"columns": [name for name, _ in columns], "data": list(zip(*texts, strict=True))})
+
+
+def _columns(rows: Any, shapes: Shapes) -> Columns:
     if not is_frame(rows):
-        table = pyarrow.table({name: pyarrow.array(cells, "string") for name, cells in _columns(list(rows))})
+        columns: Columns = list(_transposed(list(rows)))
     elif hasattr(type(rows), "lazy"):
-        table = (rows.collect() if hasattr(type(rows), "collect") else rows).to_arrow()
+        frame = rows.collect() if hasattr(type(rows), "collect") else rows
+        columns = [(column.name, column) for column in frame.get_columns()]
     else:
         # Arrow refuses a column that holds both numbers and text.
-        texts = [column.astype("string") if column.dtype == object else column for _, column in rows.items()]
-        table = pyarrow.table(list(map(pyarrow.array, texts)), names=list(map(str, rows.columns)))
-    unnamed = table.num_columns in shapes and all(map(_UNNAMED.fullmatch, table.column_names))
-    return table.rename_columns(list(shapes[table.num_columns])) if unnamed else table
+        columns = [
+            (str(name), each.astype("string") if each.dtype == object else each)
+            for name, each in rows.items()
+        ]
+    if len(columns) in shapes and all(_UNNAMED.fullmatch(name) for name, _ in columns):
+        return [(name, column) for name, (_, column) in zip(shapes[len(columns)], columns, strict=True)]
+    return columns
 
 
-def _columns(rows: list[Any]) -> Iterator[tuple[str, list[str | None]]]:
+def _cells(column: Any) -> list[Any]:
+    if isinstance(column, list):
+        return column
+    # A column of whole numbers turns into floats when pandas finds a gap in it.
+    return [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in column.to_list()]
+
+
+def _transposed(rows: list[Any]) -> Iterator[tuple[str, list[str | None]]]:
     if not rows:
         raise InvalidInput("There are no rows.")
     if all(isinstance(row, Mapping) for row in rows):

@@ -1,5 +1,6 @@
 """Following a job to its end."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,15 +53,17 @@ def wait_for(connection: Connection, id: str, timeout: float | None, show: bool 
 
 @contextmanager
 def _bar(show: bool | None) -> Iterator[Progress]:
-    from rich.console import Console
-    from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
-    from rich.progress import Progress as Bar
-
-    console = Console(stderr=True, force_terminal=show or None)
-    if show is False or not (console.is_terminal or console.is_jupyter):
+    if show is None:
+        show = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    if not show:
         yield silent
         return
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Bar(*columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("queued", total=1)
-        yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction, refresh=True)
+    from tqdm import tqdm
+
+    with tqdm(desc="queued", total=1, leave=False, bar_format="{l_bar}{bar:30}| {elapsed}") as bar:
+
+        def report(stage: str, fraction: float) -> None:
+            bar.n = fraction
+            bar.set_description_str(stage)
+
+        yield report

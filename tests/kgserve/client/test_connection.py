@@ -49,6 +49,7 @@ def test_the_import_is_light():
         "pyarrow",
         "fastapi",
         "redis",
+        "greenlet",
         "model",
         "service",
         "worker",

@@ -27,9 +27,7 @@ def test_a_failed_job_raises_its_cause(client, id):
         client.embed(id, model="general", dim=6)
 
 
-def test_waiting_shows_a_bar_only_if_asked_and_can_be_cancelled(server, client, id, kin, capsys, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
+def test_waiting_shows_a_bar_only_if_asked_and_can_be_cancelled(server, client, id, kin, capsys):
     started = client.start.train(id, [kin], **ENDLESS)
     try:
         with pytest.raises(TimeoutError, match=started.id):
@@ -49,11 +47,16 @@ def test_waiting_shows_a_bar_only_if_asked_and_can_be_cancelled(server, client, 
 def test_surveys_hold_all_their_links(client, kin, tmp_path):
     found = client.anomalies(kin, k=150)
     assert [link.rank for link in found.links] == list(range(1, 151))
+    assert found.total == 150
+    assert found.to_frame()["rank"].to_list() == list(range(1, 151))
     assert client.links(found.job, limit=3) == found.links[:3]
     assert len(pd.read_csv(client.save_links(found.job, tmp_path / "links.csv"))) == 150
     missing = client.complete(kin, k=3, relations="grandparent_of")
     assert {link.tail for link in missing.links} == {"ann0", "ann1", "ann2"}
-    assert client.evaluate(kin, method="vectors").snapshot == missing.snapshot
+    measured = client.evaluate(kin, method="vectors")
+    assert measured.snapshot == missing.snapshot
+    by_relation = measured.to_frame().set_index("relation")
+    assert by_relation["mrr"]["lives_in"] == measured.per_relation["lives_in"].mrr
 
 
 def test_transfer_from_files_frames_and_ids(client, id, tmp_path):

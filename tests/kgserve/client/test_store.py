@@ -20,9 +20,17 @@ FORMS = {
 }
 
 
+@pytest.fixture(params=["Parquet", "JSON"])
+def sent_as(request, monkeypatch):
+    """Tables go as JSON where Arrow is not installed."""
+    if request.param == "JSON":
+        monkeypatch.setattr("kgserve.client.tables.find_spec", lambda name: None)
+    return request.param
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_triples(client, id, form):
-    assert client.upload(id, FORMS[form]()).triples == 3
+def test_every_form_gives_the_same_triples(client, id, form, sent_as):
+    assert client.upload(id, FORMS[form]()).report["format"] == sent_as
     assert client.triples(id) == FACTS
     client.change(id, add=[("x", "y", "z")], remove=FORMS[form]())
     assert client.triples(id) == [("x", "y", "z")]
@@ -44,7 +52,28 @@ def test_a_failed_download_leaves_the_old_file(client, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
 
 
-def test_numbers_become_names(client, id):
+def test_names_that_look_like_formulas_come_back_as_they_are(client, id):
+    facts = [("=1,2", "@r", "-x"), ("+1", "r", 'a\r\n"b"')]
+    client.upload(id, facts[:1])
+    client.change(id, add=[(" +1", "r", facts[1][2])])
+    assert sorted(client.triples(id)) == sorted(facts)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_lists_and_gaps_are_kept(client, id, frame, sent_as):
+    client.upload(id, frame({"head": [1.0, 2.5], "relation": ["r", "r"], "tail": [3, 4]}))
+    assert client.triples(id) == [("1", "r", "3"), ("2.5", "r", "4")]
+    aliases = [["drei", "trois"], []] if frame is pl.DataFrame else ["drei|trois", None]
+    client.label(id, frame({"id": [3, 4], "label": ["Three", None], "aliases": aliases}))
+    assert {
+        each.entity: (each.label, each.aliases) for each in client.entities(id) if each.entity in ("3", "4")
+    } == {
+        "3": ("Three", ["drei", "trois"]),
+        "4": (None, []),
+    }
+
+
+def test_numbers_become_names(client, id, sent_as):
     for rows in ([(1, "r", "b"), ("a", "r", 2)], pd.DataFrame([(1, "r", "b"), ("a", "r", 2)])):
         client.upload(id, rows)
         assert client.triples(id) == [("1", "r", "b"), ("a", "r", "2")]
@@ -56,13 +85,13 @@ def test_numbers_become_names(client, id):
         ([], "no rows"),
         (("abc", "def", "ghi"), "Row 1 must be a tuple"),
         ([("a", "r", "b"), ("a", "r")], "Row 2 has 2 names"),
-        ([("a", "r", "b"), ("a", "r", float("nan"))], "Row 2 .* no tail"),
-        ([("a", "r", "b"), (pd.NA, "r", "b")], "Row 2 .* no head"),
+        ([("a", "r", "b"), ("a", "r", float("nan"))], " 2 .* no tail"),
+        ([("a", "r", "b"), (pd.NA, "r", "b")], " 2 .* no head"),
         ([("a", "r", ["b", "c"])], "must be text"),
-        (pd.DataFrame([("a", "r", "b"), ("a", None, "c")]), "Row 2 .* no relation"),
+        (pd.DataFrame([("a", "r", "b"), ("a", None, "c")]), " 2 .* no relation"),
     ],
 )
-def test_bad_rows_are_refused(client, id, rows, cause):
+def test_bad_rows_are_refused(client, id, rows, cause, sent_as):
     with pytest.raises(InvalidInput, match=cause):
         client.upload(id, rows)
 
@@ -119,7 +148,7 @@ def test_a_networkx_graph_comes_with_its_relations_and_node_data(client, id, tmp
     assert "entity,bowl,label,Bowl," in client.save_labels(id, tmp_path / "labels.csv").read_text()
 
 
-def test_a_list_of_keyed_edges_is_not_read_with_its_tails_as_relations(client, id):
+def test_a_list_of_keyed_edges_is_not_read_with_its_tails_as_relations(client, id, sent_as):
     edges = [("a", "b", "knows"), ("b", "c", "knows"), ("c", "a", "likes")]
     with pytest.raises(InvalidInput, match="Column 2 looks like entities"):
         client.upload(id, edges)
