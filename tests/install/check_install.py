@@ -65,3 +65,18 @@ def test_the_main_job_runs(installed, tmp_path):
     command = [*program, "predict", BIKES, "--head", "touring saddle", "--relation", "origin", "--json"]
     assert "Italy" in run(*command, cwd=tmp_path, env=environment(**cache))
     assert compiled() == before != {}
+
+
+def test_the_client_alone_is_small(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    venv.create(tmp_path, symlinks=True)
+    python = tmp_path / "bin/python"
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", ROOT / "client-package")
+
+    (packages,) = tmp_path.glob("lib/*/site-packages")
+    size = sum(path.stat().st_size for path in packages.rglob("*") if path.is_file())
+    print(f"kgserve-client and its requirements take {size / 1e6:.1f} MB.")
+    assert size < 100e6
+    assert [name for name in PACKAGES if (packages / name).exists()] == ["kgserve"]
+    run(python, "-c", "from kgserve import AsyncClient, Client", cwd=tmp_path)
+    assert "--writable" in run(tmp_path / "bin/kgserve-mcp", "--help")
