@@ -109,10 +109,12 @@ def test_a_change_acts_once(wired, client, id):
     assert (client.graph(id).version, client.triples(id)) == (3, ONE)
 
 
-def test_another_body_under_a_used_key_is_not_lost(api, client, id):
-    for tail in "bc":
-        api.put(f"/kg/{id}", content=f"a\tr\t{tail}", headers={"Idempotency-Key": "same"})
-    assert client.triples(id) == [("a", "r", "c")]
+def test_another_body_under_a_used_key_is_refused(api, client, id):
+    puts = [
+        api.put(f"/kg/{id}", content=f"a\tr\t{tail}", headers={"Idempotency-Key": "same"}) for tail in "bc"
+    ]
+    assert [each.status_code for each in puts] == [201, 422]
+    assert client.triples(id) == ONE
 
 
 def test_a_deletion_acts_once(wired, client, id):
