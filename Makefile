@@ -15,7 +15,7 @@ test: .venv/test-installed
 
 # Each installs into a new environment and compiles every kernel, which takes minutes.
 test-wheel test-git: test-%: .venv/test-installed
-	$(BIN)/pytest 'tests/install/check_install.py::test_the_main_job_runs[$*]'
+	$(BIN)/pytest 'tests/install/check_install.py::test_the_main_job_runs[$*]' tests/install/check_install.py::test_the_client_alone_is_small
 
 gpu: .venv/test-installed
 	$(if $(DATA),,$(error Name the folder of public graphs: make gpu DATA=DIR))
