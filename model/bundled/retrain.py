@@ -37,7 +37,7 @@ _CARDS = {
 _REPTILE_RATE = 0.15
 RANKER_EPOCHS, RANKER_LEARNING_RATE = 10, 0.004
 _JUDGE_AFTER, _READING_JUDGE_AFTER = (20, 100), (6, 30)
-_FURTHER_RATE = 0.002
+_FURTHER_EPOCHS, _FURTHER_RATE = 4, 0.001
 _DESCRIBED = f"the GraIL sources, with the names, descriptions and numbers of WordNet, Freebase and NELL; {_CONCEPTNET}"
 
 
@@ -103,19 +103,19 @@ def train_reading_ranker(sources: dict[str, Graph], corpus: Corpus) -> None:
     for episode in reading_episodes(described, Weights.load(bundled_models()[GENERAL])):
         parts.append(episode.examples(ranker))
         if len(parts) in _READING_JUDGE_AFTER:
-            ranker = _train_further(parts, epochs=3)
+            ranker = _train_further(parts, epochs=3, learning_rate=2 * _FURTHER_RATE)
     card = {
         "sources": list(described),
         "questions": sum(len(part.role) for part in parts),
         "licence": f"The ranker, trained further on {_DESCRIBED}.",
         "command": f"{_COMMAND} reading",
     }
-    _train_further(parts, epochs=RANKER_EPOCHS).save(READING_RANKER, card)
+    _train_further(parts, epochs=_FURTHER_EPOCHS, learning_rate=_FURTHER_RATE).save(READING_RANKER, card)
 
 
-def _train_further(parts: list[Examples], *, epochs: int) -> Ranker:
+def _train_further(parts: list[Examples], *, epochs: int, learning_rate: float) -> Ranker:
     return train_ranker(
-        join_examples(parts), start=bundled_ranker(), epochs=epochs, learning_rate=_FURTHER_RATE
+        join_examples(parts), start=bundled_ranker(), epochs=epochs, learning_rate=learning_rate
     )
 
 
