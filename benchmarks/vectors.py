@@ -99,7 +99,7 @@ def falling_behind(corpus):
         graph, hidden = load_split(corpus, name)
         with embedded(graph) as fresh:
             best = evaluate(fresh.predictor, hidden, method="vectors").mrr
-        for size in (300, int(0.7 * len(graph.triples))):
+        for size in (300, int(0.78 * len(graph.triples))):
             first = Graph.from_frame(graph.to_frame().sample(size, seed=0))
             with embedded(first) as old, embedded(graph, previous=old.folder) as grown:
                 mrr = evaluate(grown.predictor, hidden, method="vectors").mrr

@@ -11,10 +11,10 @@ from model.embed.history import LEAST_OVERLAP, History, overlap, sample
 from model.graph.hashing import hash_names
 from model.graph.indexed import IndexedGraph
 from model.predictor.vector_tables import VectorTables
-from model.text.documents import documents, without_ids
 from model.text.vectors import TABLE_NAME
 from model.vectors.frame import Frame
 from model.vectors.served import ServedVectors
+from model.vectors.topics import worded_texts
 
 
 class FrameChoice(NamedTuple):
@@ -45,14 +45,14 @@ def write_served(
         return FrameChoice(None, [])
     if kept and not kept.frame:
         return FrameChoice(None, [], " Its vectors are MorsE's alone; refit adds communities and text.")
-    texts = None if labels is None else without_ids(documents(labels))
+    texts = None if labels is None else worded_texts(labels)
     present = [] if texts is None else _sample_texts(texts, graph)
     frame, fitted_to, note = (kept.frame, kept.lineage.texts, "") if kept else (None, [], "")
     if texts is None:
         is_behind, why = bool(frame and frame.topics), "text is no longer used"
     else:
         is_behind = may_fit and overlap(fitted_to, present) < LEAST_OVERLAP
-        why = "over a third of the entities' texts are new or changed"
+        why = "over a quarter of the entities' texts are new or changed"
     if frame is None or is_behind:
         new, fitted_to = Frame.fit(morse, graph, texts, width, portion(progress, 0, 0.7)), present
         # Texts that said nothing before and say nothing now are no reason to leave the space.

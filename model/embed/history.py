@@ -15,7 +15,7 @@ from model.predictor.snapshot import WEIGHTS, Snapshot
 from model.vectors.frame import Frame
 
 # Below this `overlap` with what it was fitted to, a model or frame has fallen behind.
-LEAST_OVERLAP = 2 / 3
+LEAST_OVERLAP = 0.75
 _LINEAGE = "lineage.json"
 # A sample of this size measures an overlap to about 0.015.
 _SAMPLE_SIZE = 1024

@@ -7,21 +7,36 @@ import numpy as np
 import polars as pl
 
 from kgserve.arrays import Floats
+from kgserve.labels import Labels
 from kgserve.packing import Arrays
 from kgserve.progress import Progress, silent
 from model.graph.adjacency import Adjacency
 from model.graph.hashing import random_signs
+from model.text.documents import documents, without_ids
 from model.text.tfidf import Vocabulary
 from model.text.vectors import unit_rows, word_vectors
 from model.vectors.smoothing import Smoother, normalise, padded
 
-# A graph has text if there are this many distinct texts that say something, for each entity.
-_LEAST_TEXTS = 0.1
+# A graph has text if that of this share of its entities says something.
+_LEAST_SHARE = 0.1
+_LEAST_SERIES = 20
 # Beside their meaning, the words themselves count this much, as the table knows only common English.
 _WORDS_WEIGHT = 0.4
 # Of an entity's own text, against the means of those one and two hops away. A mean is short where its texts differ.
 _OWN_WEIGHT = 0.8
 _TEXTS_AT_ONCE = 50_000
+
+
+def worded_texts(labels: Labels) -> pl.Series:
+    """`[num_entities]`, without what holds a digit: `paper12` and `Q42` are about nothing.
+
+    Nor is "item 12" among many such items, though "Apollo 13" is.
+    """
+    texts = documents(labels)
+    words = without_ids(texts)
+    is_numbered = pl.lit(texts.str.contains(r"^[^.]*[0-9]$"))
+    is_serial = is_numbered & (pl.len().over("words") >= _LEAST_SERIES)
+    return words.to_frame("words").select(pl.when(is_serial).then(pl.lit("")).otherwise("words")).to_series()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +51,13 @@ class Topics:
     def fit(cls, texts: pl.Series, width: int) -> Self | None:
         """With at most `width` columns; None if the texts say too little."""
         sample = texts.gather_every(len(texts) // _TEXTS_AT_ONCE + 1)
-        distinct = sample.unique(maintain_order=True)
-        if not width or len(distinct) < _LEAST_TEXTS * len(sample):
+        vocabulary = Vocabulary.fit(sample, min_texts=2)[0]
+        rows = _meanings(sample, vocabulary)
+        says_something = rows.any(1)
+        width = min(width, sample.filter(says_something).n_unique() - 1)
+        if width < 1 or says_something.mean() < _LEAST_SHARE:
             return None
-        vocabulary = Vocabulary.fit(distinct, min_texts=2)[0]
-        rows = _meanings(distinct, vocabulary)
-        rows = rows[rows.any(1)]
-        if len(rows) < max(_LEAST_TEXTS * len(sample), 2):
-            return None
+        rows = rows[says_something]
         mean = rows.mean(0)
         rows -= mean
         return cls(vocabulary, mean, np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :width].copy())

@@ -70,11 +70,11 @@ def test_a_learnt_relation_makes_a_new_space_and_an_unlearnt_one_does_not(towns,
 def test_a_graph_that_grows_in_small_steps_is_refitted_once_its_model_falls_behind(town_split, embed):
     facts = [town_split[0][row] for row in np.random.default_rng(0).permutation(len(town_split[0]))]
     first, _, folder = embed(Graph.from_triples(facts[:300]), dim=64, seed=3, epochs=1)
-    for size in (360, 430):
+    for size in (340, 380):
         summary, _, folder = embed(Graph.from_triples(facts[:size]), previous=folder)
         assert summary.space == first.space
 
-    graph = Graph.from_triples(facts[:500])
+    graph = Graph.from_triples(facts[:420])
     summary = embed(graph, previous=folder)[0]
 
     assert summary.space == embed(graph, dim=64, seed=3)[0].space

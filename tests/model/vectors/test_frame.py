@@ -112,10 +112,18 @@ def test_the_space_follows_the_text(serve, facts, descriptions, bare, described)
     without = serve(facts, labels=descriptions, previous=described[2], text=False)[0]
 
     assert (labelled.space, edited[0].space) == (described[0].space, described[0].space)
-    assert "The space changed: over a third of the entities' texts" in labelled.reason
+    assert "The space changed: over a quarter of the entities' texts" in labelled.reason
     assert not np.allclose(edited[1].entities[0], described[1].entities[0], atol=0.02)
     assert without.space == bare[0].space != described[0].space
     assert "text is no longer used" in without.reason
+
+
+def test_a_few_texts_that_many_share_are_topics_too(serve, facts):
+    teams = pl.DataFrame(
+        {"name": map(name, range(NODES)), "team": (["sales", "legal", "zorblax"] * NODES)[:NODES]}
+    )
+    vectors = serve(facts, labels=teams)[1].entities
+    assert accuracy(vectors, vectors, 3).mean() > 0.9
 
 
 def test_numbered_names_are_no_text(serve, facts):
