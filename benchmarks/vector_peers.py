@@ -74,7 +74,9 @@ def transe(graph):
     )
     model = TransE(triples_factory=factory, embedding_dim=DIM, scoring_fct_norm=2, random_seed=0)
     optimiser = torch.optim.Adam(model.parameters(), 0.01, fused=True)
-    loop = SLCWATrainingLoop(model, factory, optimizer=optimiser, automatic_memory_optimization=False)
+    loop = SLCWATrainingLoop(
+        model=model, triples_factory=factory, optimizer=optimiser, automatic_memory_optimization=False
+    )
     loop.train(factory, num_epochs=30, batch_size=4096, use_tqdm=False)
     return model.entity_representations[0]().detach().numpy()
 

@@ -15,6 +15,8 @@ from model.vectors.smoothing import Smoother, normalise, padded
 STAGE = "finding communities"
 # Each round applies a Chebyshev polynomial that damps the eigenvalues below a cut, and then moves the cut.
 _ROUNDS, _DEGREE, _FIRST_CUT = 4, 5, 0.2
+# The last round gains little, and past this many triples it would be a noticeable part of the job.
+_MOST_TRIPLES_FOR_ALL_ROUNDS = 2_000_000
 # The eigenvector of rank i weighs (i + 4) ** -0.75. Eigenvalues would fall too fast on a dense graph and too
 # slowly on a sparse one.
 _RANK_OFFSET, _RANK_POWER = 4, -0.75
@@ -33,8 +35,9 @@ def find_anchors(adjacency: Adjacency, hashes: Hashes, width: int, progress: Pro
     rows = random_signs(hashes, width + -width % SIMD_WIDTH)
     rows /= np.sqrt(mass)[:, None]
     spare, cut = padded(rows), _FIRST_CUT
-    for number in range(_ROUNDS):
-        progress(STAGE, number / _ROUNDS)
+    rounds = _ROUNDS - (len(adjacency.neighbour) > 2 * _MOST_TRIPLES_FOR_ALL_ROUNDS)
+    for number in range(rounds):
+        progress(STAGE, number / rounds)
         # Eigenvalues from -1 to the cut are mapped onto -1 to 1, where the polynomial is small.
         centre, radius = (cut - 1) / 2, (cut + 1) / 2
         for step in range(_DEGREE):

@@ -54,7 +54,7 @@ class Frame:
         """`width`: the columns to add to MorsE's. If the graph has text, half are for topics."""
         shape = morse.architecture
         parts = np.split(morse.entities, [shape.structure_dim], 1)
-        sizes = np.array([np.square(part).mean(0).sum() for part in parts]).clip(min=1e-12)
+        sizes = np.array([np.einsum("ij,ij->i", part, part).mean() for part in parts]).clip(min=1e-12)
         factors = np.sqrt([_STRUCTURE, _IDENTITY] / sizes)
         # A relation's vector can undo the scaling of a product, but not that of a distance.
         length = 1 / float(factors[0]) if uses_distance(shape) else 1.0

@@ -1,6 +1,6 @@
 """Vectors laid out in a plane by t-SNE (van der Maaten and Hinton 2008), with no randomness.
 
-Not scikit-learn's or openTSNE: a map is laid out inside a request, and at 2,000 points they take seconds.
+Not scikit-learn's: a map is laid out inside a request, and at 2,000 points that takes ten times the CPU time.
 """
 
 import numpy as np
