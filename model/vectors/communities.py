@@ -29,6 +29,7 @@ def find_anchors(adjacency: Adjacency, hashes: Hashes, width: int, progress: Pro
     """`[num_nodes, width]`, unit rows: the leading eigenvectors of `(A + I) / (degree + mean degree)`.
 
     Adding the mean degree (Qin and Rohe 2013) keeps small dangling groups from taking up the eigenvectors.
+    A node with no neighbour gets zeros, and so counts as new once it has one.
     """
     smoother = Smoother(adjacency)
     mass = smoother.degrees + smoother.degrees.mean() + 2
@@ -47,6 +48,7 @@ def find_anchors(adjacency: Adjacency, hashes: Hashes, width: int, progress: Pro
         values, rotation = _ritz_pairs(smoother, mass, rows, spare)
         rows, spare, cut = np.matmul(rows, rotation, out=spare), rows, max(float(values[-1]), 0)
     rows *= (np.arange(rows.shape[1], dtype=np.float32) + _RANK_OFFSET) ** _RANK_POWER
+    rows[smoother.degrees == 0] = 0
     return normalise(np.ascontiguousarray(rows[:, :width]))
 
 

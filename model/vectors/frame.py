@@ -88,6 +88,7 @@ class Frame:
         anchors[self.entity_hashes[rows] != graph.entity_hashes] = 0
         communities = spread(graph.adjacency, graph.entity_hashes, anchors)
         communities -= self.centre
+        communities[graph.adjacency.degrees() == 0] = 0
         share = 1 - _STRUCTURE - _IDENTITY - (_TOPICS if self.topics else 0)
         parts = [(morse, self.scales), (normalise(communities), self.length * share**0.5)]
         if self.topics and texts is not None:

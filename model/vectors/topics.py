@@ -28,10 +28,7 @@ _TEXTS_AT_ONCE = 50_000
 
 
 def worded_texts(labels: Labels) -> pl.Series:
-    """`[num_entities]`, without what holds a digit: `paper12` and `Q42` are about nothing.
-
-    Nor is "item 12" among many such items, though "Apollo 13" is.
-    """
+    """`[num_entities]`, without ids. Among many such items "item 12" is about nothing, though "Apollo 13" is."""
     texts = documents(labels)
     words = without_ids(texts)
     is_numbered = pl.lit(texts.str.contains(r"^[^.]*[0-9]$"))
@@ -53,9 +50,9 @@ class Topics:
         sample = texts.gather_every(len(texts) // _TEXTS_AT_ONCE + 1)
         vocabulary = Vocabulary.fit(sample, min_texts=2)[0]
         rows = _meanings(sample, vocabulary)
-        says_something = rows.any(1)
-        width = min(width, sample.filter(says_something).n_unique() - 1)
-        if width < 1 or says_something.mean() < _LEAST_SHARE:
+        says_something = np.flatnonzero(rows.any(1))
+        width = min(width, sample.gather(says_something).n_unique() - 1)
+        if width < 1 or len(says_something) < _LEAST_SHARE * len(sample):
             return None
         rows = rows[says_something]
         mean = rows.mean(0)

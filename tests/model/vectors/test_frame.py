@@ -96,7 +96,7 @@ def test_equal_triples_and_texts_give_equal_vectors(serve, facts, descriptions, 
 
 def test_new_entities_suit_an_earlier_classifier(serve, facts, descriptions):
     known = 360
-    first, old, folder = serve([f for f in facts if max(f[::2]) < name(known)], labels=descriptions)
+    first, old, folder = serve([f for f in facts if max(f[::2]) < name(known)], labels=descriptions[:known])
 
     summary, new, _ = serve(facts, labels=descriptions, previous=folder)
 
@@ -116,6 +116,19 @@ def test_the_space_follows_the_text(serve, facts, descriptions, bare, described)
     assert not np.allclose(edited[1].entities[0], described[1].entities[0], atol=0.02)
     assert without.space == bare[0].space != described[0].space
     assert "text is no longer used" in without.reason
+
+
+def test_an_entity_with_no_fact_is_placed_by_its_text_until_it_has_one(serve, facts, descriptions):
+    labels = pl.concat(
+        [descriptions, pl.DataFrame({"name": "n400", "description": "violin and piano concert"})]
+    )
+    first, alone, folder = serve(facts, labels=labels)
+    summary, linked, _ = serve([*facts, ("n400", "knows", "n001")], labels=labels, previous=folder)
+
+    assert set(alone.similar(NODES, k=5)[0] % 3) == {0}
+    assert not alone.entities[NODES, 128:192].any()
+    assert summary.space == first.space
+    assert linked.similar(NODES, k=1)[0] == 1
 
 
 def test_a_few_texts_that_many_share_are_topics_too(serve, facts):
