@@ -5,6 +5,7 @@ awaitable to its coroutine, and goes on with the outcome. No thread waits, and a
 """
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, BinaryIO, ParamSpec, TypeVar, cast
 
@@ -15,6 +16,9 @@ from kgserve.client.connection import Connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# httpx's own limit. Further requests queue here, since its pool goes through all that wait whenever one ends.
+_IN_FLIGHT = 100
 
 
 async def run(call: Callable[P, T], /, *args: P.args, **options: P.kwargs) -> T:
@@ -40,8 +44,14 @@ def _await(awaitable: Awaitable[T]) -> T:
 class AwaitingConnection(Connection):
     """Its methods may be called only within `run`."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._slots: dict[asyncio.AbstractEventLoop, asyncio.Semaphore] = {}
+
     async def aclose(self) -> None:
-        if pool := self._pools.pop(asyncio.get_running_loop(), None):
+        loop = asyncio.get_running_loop()
+        self._slots.pop(loop, None)
+        if pool := self._pools.pop(loop, None):
             await pool.aclose()
 
     def overlap(self, call: Callable[[Any], T], items: Iterable[Any], at_once: int) -> list[T]:
@@ -62,11 +72,15 @@ class AwaitingConnection(Connection):
         _await(asyncio.sleep(seconds))
 
     def _exchange(self, into: BinaryIO | None, **request: Any) -> httpx.Response:
-        # A socket belongs to the loop that opened it, and each `asyncio.run` has a new loop.
-        for loop in list(self._pools):
-            if loop.is_closed():
-                self._pools.pop(loop, None)
-        pool = self._pool(asyncio.get_running_loop(), httpx.AsyncClient)
+        # Sockets and semaphores belong to the loop that made them, and each `asyncio.run` has a new loop.
+        for earlier in list(self._pools):
+            if earlier.is_closed():
+                self._pools.pop(earlier, None)
+                self._slots.pop(earlier, None)
+        loop = asyncio.get_running_loop()
+        pool = self._pool(loop, httpx.AsyncClient)
+        most = getattr(self.options.get("limits"), "max_connections", _IN_FLIGHT) or sys.maxsize
+        slots = self._slots.setdefault(loop, asyncio.Semaphore(most))
 
         async def exchange() -> httpx.Response:
             built = pool.build_request(**request)
@@ -83,7 +97,11 @@ class AwaitingConnection(Connection):
                 await response.aclose()
             return response
 
-        return _await(exchange())
+        _await(slots.acquire())
+        try:
+            return _await(exchange())
+        finally:
+            slots.release()
 
 
 class _FileStream(httpx.AsyncByteStream):

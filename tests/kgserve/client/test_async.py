@@ -57,7 +57,8 @@ def test_it_has_every_call(blocking, awaited):
             assert inspect.signature(call) == inspect.signature(getattr(blocking, name)), name
 
 
-def test_calls_overlap_without_threads_and_agree_with_the_blocking_ones(run, client, kin):
+def test_calls_overlap_without_threads_and_agree_with_the_blocking_ones(run, client, kin, monkeypatch):
+    monkeypatch.setattr("kgserve.client.awaiting._IN_FLIGHT", 12)
     names, wire = [f"ann{family}" for family in range(20)], AsyncWire()
 
     async def use(awaited):
@@ -67,7 +68,7 @@ def test_calls_overlap_without_threads_and_agree_with_the_blocking_ones(run, cli
         return found
 
     assert run(use, transport=wire) == [client.predict(kin, name, "lives_in") for name in names]
-    assert wire.most_in_flight == len(names)
+    assert wire.most_in_flight == 12
 
 
 def test_a_file_goes_up_once_and_comes_back_although_replies_are_lost(run, client, id, tmp_path):
