@@ -108,19 +108,20 @@ def bm25(frame, k1=1.2, b=0.75):
     return retrieve
 
 
-def metaqa(corpus, count=3000):
+def metaqa(corpus, counts=(9947, 3000, 3000)):
+    """All the test questions of one hop, and samples of the others."""
     frame = corpus.read("metaqa/kb.tsv.gz")
-    retriever, tests = retriever_of(frame), [metaqa_questions(corpus, "test", hops, count) for hops in HOPS]
-    header(f"MetaQA, {count:,} test questions each", "1 hop", "2 hops", "3 hops")
-    hits, held = zip(*(measure(Asker(retriever), each, FACTS) for each in tests), strict=True)
-    row("An answer among 50 facts, untaught", *held)
+    retriever = retriever_of(frame)
+    tests = [metaqa_questions(corpus, "test", *each) for each in zip(HOPS, counts, strict=True)]
+    header("MetaQA", "1 hop", "2 hops", "3 hops")
+    row("An answer among 50 facts, untaught", *(measure(Asker(retriever), each, FACTS)[1] for each in tests))
     for name, retrieve in {"Breadth-first search": breadth_first(frame), "BM25": bm25(frame)}.items():
         found = [
             [any(end in each["answers"] for fact in retrieve(each) for end in fact[::2]) for each in test]
             for test in tests
         ]
-        row(name, *np.mean(found, axis=1).tolist())
-    row("Hits@1, untaught", *hits)
+        row(name, *(float(np.mean(each)) for each in found))
+    row("Hits@1, untaught", *(measure(Asker(retriever), each)[0] for each in tests))
     asker = taught(retriever, metaqa_examples(corpus))
     row("Hits@1 after 999 examples", *(measure(asker, each)[0] for each in tests))
 

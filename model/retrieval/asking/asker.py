@@ -14,7 +14,7 @@ from model.predictor.answering import Predictor
 from model.retrieval.asking.clauses import asks_whether
 from model.retrieval.asking.lessons import BoundLessons, Lessons
 from model.retrieval.asking.outcomes import ReadingOutcome, best_answers, prompt_facts
-from model.retrieval.asking.readings import Interpreter, QuestionReading
+from model.retrieval.asking.readings import MOST_TOPICS, Interpreter, QuestionReading
 from model.retrieval.asking.trails import Trail, Trails
 from model.retrieval.multihop import Answer, Hop, answer_query
 from model.retrieval.retriever import CLEAR_NAME, Retriever, Topic
@@ -55,6 +55,8 @@ class Asker:
         taught = BoundLessons(self.lessons, self.retriever.relation_keys) if self.lessons else None
         interpreter = Interpreter(self.retriever, taught, linked.passage, Trails(self.retriever.adjacency))
         readings = interpreter.readings(mentions, join=not whether)
+        if not readings:  # the topics have a description and no fact
+            return Findings([each[0] for each in mentions[:MOST_TOPICS]], [], [])
         odds = [math.exp(reading.score - readings[0].score) for reading in readings]
         outcomes, predictions = [], 0 if whether else _MOST_PREDICTED_READINGS
         for reading, relative in zip(readings[:_MOST_READINGS], odds, strict=False):

@@ -149,7 +149,9 @@ def _focus(
         and words[at + 2] in ARTICLES
         and (possessive or not any(content[before:]))
     ):
-        return words[at], range(0), [each for each in run(at + 3)[:2] if not words[each].endswith("ed")]
+        # In "what is a book written by", the participle is a hop.
+        nouns = [each for each in run(at + 3)[:2] if words[each + 1 : each + 2] != ["by"]]
+        return words[at], range(0), [each for each in nouns if not words[each].endswith("ed")]
     return words[at], range(0), []
 
 

@@ -6,6 +6,7 @@ from kgserve.errors import InvalidInput
 from kgserve.examples import AnsweredQuestion
 from kgserve.graph import Graph
 from kgserve.labels import LabelledGraph
+from kgserve.names import Names
 from model.graph.adjacency import build_adjacency
 from model.retrieval.asking.asker import Asker
 from model.retrieval.asking.lessons import Lessons
@@ -46,6 +47,7 @@ def likely(asker, question):
         ("Who wrote Red Tide?", {"Ann Marsh"}),
         ("who is the writer of salt road", {"Ann Marsh"}),
         ("Which books did Ann Marsh write?", {"Red Tide", "Salt Road"}),
+        ("what is a book written by John Lind", {"Glass Bell"}),
         ("Where was the author of Glass Bell born?", {"Lund"}),
         ("Which books have the same publisher as Salt Road?", {"Glass Bell"}),
         ("What is the language of the books that share a writer with Red Tide?", {"English"}),
@@ -99,6 +101,18 @@ def test_any_text_is_answered_or_links_nothing(books):
     for _ in range(300):
         text = " ".join(random.choice(pieces, random.integers(6)))
         assert bool(ask(Asker(books), text).facts) == ("Red Tide" in text or "Lund" in text)
+
+
+def test_an_entity_without_a_fact_is_a_topic_with_no_answer():
+    graph = Graph(
+        Names("entity", pl.Series(["Aarhus", "Lund", "Odense"])),
+        Names("relation", pl.Series(["near"])),
+        np.array([[0, 0, 2]], np.int32),
+    )
+    asker = Asker(Retriever(LabelledGraph.align(graph, None)))
+    found = ask(asker, "What is near Lund?")
+    assert ([each.candidate.entity for each in found.topics], found.answers, found.facts) == ([1], [], [])
+    assert len(ask(asker, "What is near Lund and near Odense?").facts) == 1
 
 
 def test_words_that_name_a_relation_are_no_topic(books):
