@@ -57,11 +57,6 @@ def for_export(table: pl.DataFrame | None) -> pl.DataFrame:
     return NO_LABELS if table is None else table.filter(pl.col("kind") != DENIED)
 
 
-def local_name(names: pl.Expr) -> pl.Expr:
-    """The part that people read of a ConceptNet term or an IRI, and any other name whole."""
-    return names.str.replace(r"^/c/[^/]+/([^/]+).*|^\w+://.*[/#]([^/#]+)/?$", "${1}${2}")
-
-
 @dataclass(frozen=True, eq=False)
 class Labels:
     """A label table, lined up with the indexes of one kind of name.
