@@ -1,4 +1,4 @@
-"""The README's own commands, against a test server."""
+"""The commands of the README and the tutorial, against a test server."""
 
 import json
 import re
@@ -10,7 +10,8 @@ from tests.support.comparing import differences
 from tests.support.processes import environment
 
 ROOT = Path(__file__).parents[2]
-BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+FENCED = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCKS = FENCED.findall((ROOT / "README.md").read_text())
 # Installing is left to check_install.py, and the server is running already.
 SETUP = re.compile(r"^(make |git clone |\S*pip install |\S*kgserve serve\b).*", re.MULTILINE)
 
@@ -55,3 +56,32 @@ def test_its_make_targets_exist():
     targets = re.findall(r"^make ([\w-]+)", "".join(code for _, code in BLOCKS), re.MULTILINE)
     assert targets
     assert set(targets) <= set(re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split())
+
+
+def test_the_tutorial_prints_what_it_shows(server):
+    blocks = FENCED.findall((ROOT / "docs/tutorial.md").read_text())
+    code, shown = (
+        "".join(text for language, text in blocks if language == kind) for kind in ("python", "text")
+    )
+
+    run = subprocess.run(
+        [sys.executable, "-Pc", aimed_at(server, code)],
+        cwd=ROOT,
+        env=environment(),
+        capture_output=True,
+        text=True,
+    )
+
+    assert run.stdout == shown, run.stderr
+
+
+def test_links_between_the_pages_lead_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            assert not anchor or anchor in anchors(target), (page.name, file, anchor)

@@ -62,3 +62,26 @@ def test_delete_frees_the_space_and_no_cache_outlives_it(api, server, upload, ru
     assert api.get(f"{path}/predict", params=QUESTION).status_code == 404
     api.put(path, content=as_tsv(family_facts))
     assert api.get(f"{path}/predict", params=QUESTION).status_code == 409
+
+
+def test_validation_facts_and_described_entities(api, upload, run_job, family_facts):
+    examples = [fact for fact in family_facts if fact[1] == "lives_in"][::3]
+    path = upload([fact for fact in family_facts if fact not in examples])
+    names = sorted({name for head, _, tail in family_facts for name in (head, tail)} | {"newcomer"})
+    rows = [f"{name},Known as {''.join(chr(97 + ord(c) % 26) for c in name)}" for name in names]
+    api.put(f"{path}/labels", content="\n".join(["id,description", *rows])).raise_for_status()
+
+    result = run_job(f"{path}/embed", validation=upload(examples).removeprefix("/kg/"))["result"]
+
+    assert result["quality"]["hidden_facts"] == len(examples)
+    assert api.post(f"{path}/score", json={"triples": examples[:1]}).json()["results"][0]["known"]
+    asked = {"head": "newcomer", "relation": "lives_in", "explain": True}
+    assert "text_evidence" in api.get(f"{path}/predict", params=asked).json()["predictions"][0]
+    for route in ("embeddings", "similar", "questions", "map"):
+        assert api.get(f"{path}/{route}", params={"entity": "newcomer"}).status_code == 200, route
+    assert api.post(f"{path}/ask", json={"question": "Where does newcomer live?"}).status_code == 200
+    assert (
+        api.post(f"{path}/subgraphs", json={"items": [{"question_entities": ["newcomer"]}]}).status_code
+        == 200
+    )
+    assert api.post(f"{path}/embed", json={"validation": "nowhere"}).status_code == 404

@@ -40,6 +40,9 @@ def test_a_store_answers_as_it_did_takes_new_work_and_can_be_backed_up(sample, t
             assert {path: values for path, values in changed.items() if not may_change(ask[1], path)} == {}, (
                 ask
             )
+        if api.get("/kg/Kin").json()["taught"]:
+            asked = api.post("/kg/Kin/ask", json={"question": "Who raised bob12?"}).json()
+            assert asked["answers"][0]["entity"] == "parent12"
         assert api.post(**recorded["keyed"]["request"]).json()["id"] == recorded["keyed"]["job"]
         assert api.get(f"/jobs/{recorded['unfinished']}?wait=600").json()["result"]["id"] == "resumed"
 

@@ -16,22 +16,31 @@ KEYS = "main-key,Other:other-key"
 HIDDEN = [("elder0", "grandparent_of", "ann0"), ("bob1", "lives_in", "town6")]
 FACTS = [fact for fact in families(20) if fact not in HIDDEN]
 NEWCOMER = [("parent2", "parent_of", "Zoë, the 3rd"), ("Zoë, the 3rd", "sibling_of", "ann2")]
+WORDS = "sailor baker potter weaver miller tailor cooper mason smith hunter shepherd".split()  # noqa: SIM905
 # Sent again later, it must find the job that it started.
 KEYED = {"url": "/kg/Kin/complete?wait=600", "json": {"k": 3}, "headers": {"idempotency-key": "once"}}
 
 
 def fill(api, other):
     names = sorted({name for head, _, tail in FACTS for name in (head, tail)})
-    labels = [f"{name},{name.title()},{'Town' if name.startswith('town') else 'Person'}" for name in names]
+    labels = [f"{name},{name.title()},{'Town' if name.startswith('town') else 'Person'},," for name in names]
+    labels += [f"ghost{word},,Person,A {word} with no fact,{word}y" for word in WORDS]
     api.put("/kg/Kin?symmetric=sibling_of", content=as_tsv(FACTS)).raise_for_status()
-    api.put("/kg/Kin/labels", content="\n".join(["name,label,type", *labels])).raise_for_status()
-    pinned = finish(api, "/kg/Kin/embed", dim=16)["result"]["snapshot"]
+    api.put(
+        "/kg/Kin/labels", content="\n".join(["name,label,type,description,aliases", *labels])
+    ).raise_for_status()
+    examples = [(f"elder{family}", "lives_in", f"town{family % 3}") for family in range(20)]
+    api.put("/kg/examples", content=as_tsv(examples)).raise_for_status()
+    pinned = finish(api, "/kg/Kin/embed", dim=16, validation="examples")["result"]["snapshot"]
     api.put(f"/kg/Kin/snapshots/{pinned}/pin").raise_for_status()
     api.patch("/kg/Kin", json={"add": NEWCOMER}, headers={"idempotency-key": "grow"}).raise_for_status()
     finish(api, "/kg/Kin/embed")
     finish(api, "/models", id="own", sources=["Kin"], steps=50, dim=16)
     linked = [api.post(**KEYED).json()["id"], finish(api, "/kg/Kin/anomalies", k=3)["id"]]
     finish(api, "/kg/Kin/evaluate")
+    lessons = [{"question": f"Who raised ann{n}?", "answers": [f"parent{n}"]} for n in range(2, 9)]
+    finish(api, "/kg/Kin/teach", examples=lessons)
+    linked.append(finish(api, "/align", graphs=["Kin", "examples"], output="pairs")["id"])
     api.put("/kg/gone", content=as_tsv(NEWCOMER)).raise_for_status()
     failed = api.post("/models?wait=600", json={"id": "never", "sources": ["gone"]}).json()
     assert failed["status"] == "failed", failed
@@ -50,11 +59,14 @@ def questions(pinned, linked, jobs):
             "/kg/Kin/triples",
             "/kg/Kin/snapshots",
             "/kg/Kin/entities?type=Town",
+            "/kg/Kin/entities?q=ghostbaker&limit=1",
             "/models/own",
         ),
         *(predict, f"{predict}&snapshot={pinned}", f"{predict}&method=vectors"),
         "/kg/Kin/predict?head=elder0&relation=grandparent_of&k=1&explain=true&type=Person",
         "/kg/Kin/predict?head=elder0&tail=ann0&k=1",
+        "/kg/Kin/predict?head=ghostbaker&relation=lives_in&k=1",
+        f"/kg/Kin/predict?head=elder0&relation=lives_in&k=2&snapshot={pinned}",
         "/kg/Kin/similar?entity=ann0&k=2",
         "/kg/Kin/embeddings?offset=30&limit=10",
         "/kg/Kin/embeddings?kind=relations",
