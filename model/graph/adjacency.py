@@ -38,8 +38,10 @@ class Adjacency(NamedTuple):
         return self.role[self.node_start[node] : self.node_start[node + 1]]
 
     def main_role(self, node: int) -> int:
-        """The role in which the node has the most neighbours."""
+        """The role in which the node has the most neighbours, or -1 if it has none."""
         first, last = self.node_start[node : node + 2]
+        if first == last:
+            return -1
         return int(self.role[first + np.diff(self.group_start[first : last + 1]).argmax()])
 
     def group_sizes(self) -> Ints:

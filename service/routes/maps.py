@@ -52,7 +52,8 @@ def _describe(answerer: Answerer, entities: Ints, places: Floats) -> list[Row]:
     )
     roles = np.array([adjacency.main_role(entity) for entity in entities.tolist()])
     edges = [adjacency.group_start[adjacency.node_start[end]] for end in (entities, entities + 1)]
-    shown = zip(roles, relations.names.take(roles >> 1), relations.take(roles >> 1), strict=True)
+    main = roles.clip(min=0) >> 1
+    shown = zip(roles, relations.names.take(main), relations.take(main), strict=True)
     x, y = places.astype(float).round(4).T.tolist()
     columns = {
         "entity": labels.names.take(entities),
@@ -61,6 +62,9 @@ def _describe(answerer: Answerer, entities: Ints, places: Floats) -> list[Row]:
         "x": x,
         "y": y,
         "facts": (edges[1] - edges[0]).tolist(),
-        "role": [f"{'tail' if role & 1 else 'head'} of {label or name}" for role, name, label in shown],
+        "role": [
+            f"{'tail' if role & 1 else 'head'} of {label or name}" if role >= 0 else "no fact"
+            for role, name, label in shown
+        ],
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,5 +1,6 @@
 """A made-up world whose every true fact is known, so that any link can be called right or wrong."""
 
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -55,6 +56,8 @@ def planted_errors(facts, count, single, seed=0):
     # Swapping the ends of a relation between things of one kind makes a link that is merely false.
     one_way = {name for name, ends in head_sets.items() if len(ends & tail_sets[name]) < 0.02 * len(ends)}
 
+    answers = Counter(fact[:2] for fact in facts)
+
     def any_of(items):
         return items[random.integers(len(items))]
 
@@ -69,7 +72,11 @@ def planted_errors(facts, count, single, seed=0):
         "reversed": lambda head, relation, tail: (tail, relation, head if relation in one_way else None),
         "wrongly typed": lambda head, relation, tail: (head, relation, foreign(relation)),
         "second value": lambda head, relation, tail: (
-            (head, relation, any_of(tails[relation]) if relation in single else None)
+            (
+                head,
+                relation,
+                any_of(tails[relation]) if relation in single and answers[head, relation] == 1 else None,
+            )
         ),
     }
     errors = {kind: [] for kind in makers}

@@ -124,4 +124,4 @@ def test_help_loads_no_heavy_library():
         text=True,
         check=True,
     ).stderr.split()
-    assert {"typer", "numpy", "polars", "pydantic"}.intersection(loaded) == {"typer"}
+    assert {"typer", "numpy", "polars", "torch"}.intersection(loaded) == {"typer"}
