@@ -10,7 +10,7 @@ from benchmarks.common import header, parse_arguments, row
 from kgserve.graph import COLUMNS
 from model.alignment.aligner import accepted
 from model.alignment.pairs import Pairs, balance
-from model.alignment.trials import Trial, entities_of
+from model.alignment.trials import Trial, dbp5l, entities_of
 
 
 def dbp15k(corpus, name):
@@ -101,6 +101,12 @@ def unrelated(corpus):
             pairs = accepted(aligner.run()).joined(aligner.equal_names)
             title = " and ".join(names) + (f", numbered by {order}" if order else "")
             row(title, min(len(aligner.left), len(aligner.right)), len(pairs.left))
+    aligner = dbp5l(corpus, "es", "en").disjoint().start()[0]
+    row(
+        "Two halves of Spanish DBpedia",
+        min(len(aligner.left), len(aligner.right)),
+        len(accepted(aligner.run()).left),
+    )
 
 
 def scale(corpus):

@@ -1,6 +1,7 @@
 """Whether equal codes mean equal entities. Two graphs may both use Wikidata's ids, or both just count from 1."""
 
 import numpy as np
+import polars as pl
 
 from kgserve.arrays import Floats, Ints
 from model.alignment.pairs import Pairs, key_of, union
@@ -15,6 +16,8 @@ _SHIFT = 7
 _LEAST_ERRORS, _LEAST_DEVIATIONS = 4.0, 0.15
 # Where this share of the edges recurs, the graphs agree even if the entities cannot be told apart.
 _AGREEMENT = 0.6
+# Scattered codes are doubted only with this many edges for each. Counted ones take this share of their steps alike.
+_DENSE, _EVEN = 4, 0.25
 
 
 def are_reused(left: Side, right: Side, coded: tuple[Ints, Ints], given: Pairs, others: Ints) -> bool:
@@ -24,11 +27,11 @@ def are_reused(left: Side, right: Side, coded: tuple[Ints, Ints], given: Pairs, 
     if telling >= _ENOUGH:
         return bool(2 * np.isin(given.keys, key_of(own, theirs)).sum() < telling)
     fixed = Pairs.of(others)
-    edges = min(
+    edges, most = sorted(
         int((np.isin(side.edges.node, ends) & np.isin(side.edges.other, np.append(ends, more))).sum())
         for side, ends, more in ((left, own, fixed.left), (right, theirs, fixed.right))
     )
-    if edges < 2 * _ENOUGH:
+    if edges < 2 * _ENOUGH or (most < _DENSE * len(own) and not (_are_counted(left) or _are_counted(right))):
         return False
     equal, shifted = (
         _agreement(left, right, union(key_of(own, each)), others)
@@ -39,6 +42,13 @@ def are_reused(left: Side, right: Side, coded: tuple[Ints, Ints], given: Pairs, 
     equal[:, 0], shifted[:, 0] = np.sqrt(equal[:, 0]), np.sqrt(shifted[:, 0])  # or hubs would drown the rest
     excess = (equal.mean(0) - shifted.mean(0)) / (np.sqrt(equal.var(0) + shifted.var(0)) + 1e-6)
     return bool(excess.max() < max(_LEAST_DEVIATIONS, _LEAST_ERRORS / np.sqrt(len(own))))
+
+
+def _are_counted(side: Side) -> bool:
+    """Whether its codes follow each other in even steps, so that another graph may have them by chance."""
+    digits = side.texts.filter("code")["text"].str.extract(r"(\d{1,18})\D*$")
+    steps = digits.cast(pl.Int64).unique().sort().diff().drop_nulls()
+    return steps.is_empty() or bool(steps.unique_counts().to_numpy().max() >= _EVEN * len(steps))
 
 
 def _agreement(left: Side, right: Side, keys: Ints, others: Ints) -> Floats:

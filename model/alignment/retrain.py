@@ -72,6 +72,11 @@ def trials(corpus: Corpus, seed: int) -> Iterator[tuple[Trial, float]]:
         small.thinned((0.6, 1), 0.9, seed),
         shares("wikitopics-edu", (0.4, 0.7), 0.8),
         topics,
+        topics.respelt(lambda name: name.str.to_uppercase()),
+        topics.respelt(lambda name: name.str.replace(r"^(\w)\w+", "$1.")),
+        shares("nell_v2", (0.6, 0.8), 0.9).respelt(lambda name: name.str.head(-1)),
+        french.swapped().disjoint(seed),
+        shares("nell_v4", (1, 1), 1).disjoint(seed),
     ):
         yield trial, 0
 

@@ -26,6 +26,9 @@ _SETTLED, _REVIEW_EVERY = 0.95, 4
 _PACE = 0.7
 # At first this share of the entities is taken to have a counterpart, so that a few matches can spread.
 _HOPE, _HOPE_KEPT, _FEW = 0.5, 0.75, 2
+# Where the known pairs have equal names, entities of unlike names are only twins in structure, unless so many
+# of those left over match that some must have been renamed. Doubt fades between these two shares.
+_TWINS, _RENAMED = 0.2, 0.4
 _COST_OF_SURPRISE = 0.3
 
 
@@ -54,16 +57,16 @@ def run_rounds(
     left: Side, right: Side, priors: Priors, known: Known, matcher: Matcher, generator: np.random.Generator
 ) -> Iterator[Round]:
     sure, named = Pairs.of(known.same, 1), known.allows(priors.likeness.similar.keys)
-    # Graphs that name their common entities alike have few others in common.
     own, theirs = (
         side.graph.entities.series.gather(ends) for side, ends in ((left, sure.left), (right, sure.right))
     )
-    hope = _HOPE * (1 - int((own == theirs).sum()) / (len(own) + _FEW)) ** 2
+    alike = int((own == theirs).sum()) / (len(own) + _FEW)
+    left_over = min(int((~each).sum()) for each in (known.left_taken, known.right_taken))
     chances = beliefs = balance(named._replace(value=priors.of(named)[0]))[0]
     history = [0.0, 0.0]
     for number in range(MOST_ROUNDS):
         matches = beliefs.take(beliefs.value >= _LEAST_MATCH).joined(sure).best(_MATCHES)
-        priors.learn(matches, hope=hope * _HOPE_KEPT**number)
+        priors.learn(matches, hope=_HOPE * _HOPE_KEPT**number * (1 - alike) ** 2)
         structure, seeking = Structure(left, right, matches, generator), ~known.left_taken
         if number % _REVIEW_EVERY != 1:
             seeking[chances.left[chances.value > _SETTLED]] = False
@@ -72,10 +75,12 @@ def run_rounds(
         pairs = known.allows(union(rivals, named.keys[seeking[named.left]], *proposed))
         scores = pairs._replace(value=_score(structure, priors, pairs, matcher))
         chances, free = balance(scores)
-        yield Round(structure, priors, scores, chances, free)
         beliefs = chances._replace(value=_PACE * chances.value + (1 - _PACE) * beliefs.at(chances.keys))
-        history.append(len(known.same) + float(chances.value @ chances.value))
-        if np.ptp(history[-3:]) <= 2 * _LEAST_GROWTH * history[-1]:
+        history.append(float(chances.value @ chances.value))
+        doubt = np.interp(history[-1] / left_over, (_TWINS, _RENAMED), (alike, 0))
+        believed = chances.value * (1 - doubt * (1 - priors.likeness.similar.at(pairs.keys)))
+        yield Round(structure, priors, scores, chances._replace(value=believed), free)
+        if np.ptp(history[-3:]) <= 2 * _LEAST_GROWTH * (history[-1] + len(known.same)) + _LEAST_RIVAL:
             return
 
 

@@ -47,6 +47,18 @@ class Trial:
             parts.append(frame.filter(generator.random(len(frame)) < share).filter(among))
         return replace(self, left=parts[0], right=parts[1])
 
+    def disjoint(self, seed: int = 0) -> Self:
+        """Two halves of the left graph: alike in their relations and names, with no entity in common."""
+        names = entities_of(self.left)
+        half = names.filter(np.random.default_rng(seed).random(len(names)) < 0.5).implode()
+        ends = pl.sum_horizontal(pl.col("head", "tail").is_in(half))
+        return self.by_name(self.left.filter(ends == 2), self.left.filter(ends == 0))
+
+    def respelt(self, spell: Callable[[pl.Expr], pl.Expr]) -> Self:
+        """With the right graph's entities spelt otherwise."""
+        right = self.right.with_columns(spell(pl.col(end)).alias(end) for end in ("head", "tail"))
+        return replace(self, right=right, truth=self.truth.with_columns(right=spell(pl.col("right"))))
+
     def opaque(self, *, keep_labels: bool = False, seed: int = 0) -> Self:
         """Entities and relations are renamed in a random order, so that neither names nor positions tell."""
         frames, truth, tables = [], {}, []
