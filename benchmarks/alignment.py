@@ -1,16 +1,22 @@
 """Entity alignment: accuracy on DBP15K, graphs that have nothing to align, and growth with size."""
 
 import resource
+import subprocess
+import tempfile
 import time
+from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import polars as pl
 
 from benchmarks.common import header, parse_arguments, row
+from kgserve.client import Client
 from kgserve.graph import COLUMNS
 from model.alignment.aligner import accepted
 from model.alignment.pairs import Pairs, balance
 from model.alignment.trials import Trial, dbp5l, entities_of
+from tests.support.processes import KGSERVE, Server
 
 
 def dbp15k(corpus, name):
@@ -130,7 +136,29 @@ def scale(corpus):
         )
 
 
-PARTS = {part.__name__: part for part in (accuracy, unrelated, scale)}
+def timing(corpus):
+    """Wall seconds for ja-en with opaque names and 30% of the pairs given, once the server is warm."""
+    trial = dbp15k(corpus, "ja_en").opaque()
+    given = trial.truth.sample(fraction=0.3, seed=0).drop_nulls()
+    with tempfile.TemporaryDirectory() as name:
+        first, second, known = files = [Path(name, f"{each}.tsv") for each in ("ja", "en", "known")]
+        for file, frame in zip(files, (trial.left, trial.right, given), strict=True):
+            frame.write_csv(file, separator="\t", include_header=False)
+        command = [KGSERVE, "align", first, second, "--alignment", known, "-o", Path(name, "pairs.tsv")]
+        header("HTTP, stored graphs", "Client, from files", "Command line")
+        with Server(Path(name, "log"), data=Path(name, "store")) as server, Client(server.url) as client:
+            server.wait_until_ready()
+            *ids, pairs = client.job(client.align(first, second, alignments=[known]).job).graphs
+            request = {"graphs": ids, "alignments": [pairs]}
+            ways = (
+                lambda: server.client().post("/align?wait=300", json=request).raise_for_status(),
+                lambda: client.align(first, second, alignments=[known]),
+                lambda: subprocess.run(command, check=True, capture_output=True),
+            )
+            row(*(timeit(way, number=1) for way in ways))
+
+
+PARTS = {part.__name__: part for part in (accuracy, unrelated, scale, timing)}
 
 if __name__ == "__main__":
     corpus, parts = parse_arguments(__doc__, *PARTS)
