@@ -10,11 +10,8 @@ from kgserve.replies.transfer import Estimate
 from kgserve.transfer_options import TransferOptions
 from model.results import Links
 from model.transfer.alignment import TARGET, AlignedGraphs
-from model.transfer.maturity import UNKNOWN, best_cut, expected_f1, probabilities
+from model.transfer.maturity import TRUE_COPIES, UNKNOWN, best_cut, expected_f1, probabilities
 from model.transfer.scoring import Selection
-
-# Until the hold-out says otherwise, this share of a source's facts among the target's entities is taken to hold.
-_TRUE_COPIES = 0.8
 
 
 @dataclass(frozen=True)
@@ -84,7 +81,7 @@ def _checked_against_copying(selection: Selection, scores: Floats, stated: int, 
     hold_out, copies, scores = selection.hold_out, selection.final.copies, scores.copy()
     cut = best_cut(probabilities(scores, maturity), stated, maturity)
     chosen, tried = (probabilities(each, maturity) >= cut for each in (scores, hold_out.scores))
-    raised = hold_out.score(hold_out.copies & ~tried, _TRUE_COPIES * maturity)
+    raised = hold_out.score(hold_out.copies & ~tried, TRUE_COPIES * maturity)
     if probabilities(np.array(raised), maturity) >= cut:
         scores[copies & ~chosen] = raised
     if (others := chosen & ~copies).any():

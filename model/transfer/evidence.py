@@ -51,15 +51,12 @@ def _states(rules: pl.DataFrame, facts: Ints) -> pl.Series:
     """
     support, direct = pl.col("support"), (pl.col("graph") != TARGET) & (pl.col("length") == 1)
     # Relations that are merely numbered alike explain far less than the best rules do.
-    best = (support * direct).max().over("graph", "relation") * pl.col("same_name")
-    alike = (support * pl.col("same_name")).sum().over("graph") >= _LEAST_SHARE_OF_BEST * pl.col(
-        "best"
-    ).sum().over("graph")
-    rules = rules.with_columns(
-        best=best, facts=facts[rules["relation"].to_numpy()], source=pl.col("first_role") // 2
-    )
-    rules = rules.with_columns(
-        namesake=pl.col("same_name") & alike, fit=direct * pl.col("confidence") * support / pl.col("facts")
+    best = (support * direct).max().over("graph", "relation")
+    margin = (support - _LEAST_SHARE_OF_BEST * pl.col("best")) * pl.col("same_name")
+    rules = rules.with_columns(best=best, facts=facts[rules["relation"].to_numpy()]).with_columns(
+        source=pl.col("first_role") // 2,
+        namesake=pl.col("same_name") & (margin.sum().over("graph") >= 0),
+        fit=direct * pl.col("confidence") * support / pl.col("facts"),
     )
     unnamed, closest = pl.lit(True), direct & (support >= _LEAST_TRANSLATED)
     for relation in ("source", "relation"):
