@@ -41,6 +41,7 @@ class Plan:
     graphs: list[GraphRecord]
     options: dict[str, Any] = field(default_factory=dict)
     model: ModelRecord | None = None
+    uploads: tuple[str, ...] = ()
 
 
 def lane_for(triples: float) -> Lane:
@@ -88,6 +89,7 @@ class Submitter:
             options=plan.options,
             graphs=tuple(plan.graphs),
             model=plan.model,
+            uploads=plan.uploads,
             request_id=self.call.scope["request_id"],
         )
         settings = gateway.settings

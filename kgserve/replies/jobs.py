@@ -17,6 +17,8 @@ class Job(BaseModel):
     result: dict[str, Any] | None = None
     error: Problem | None = None
     graphs: list[str]
+    versions: list[int] = Field(default=[], description="The version of each of `graphs` that the job read.")
+    options: dict[str, Any] = Field(default={}, description="What was asked for, without `examples`.")
     created: datetime
     started: datetime | None = None
     ended: datetime | None = None

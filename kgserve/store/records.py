@@ -140,7 +140,10 @@ class Outcome(Record):
 
 
 class JobRecord(Record):
-    """A job, with its input graphs and model as they were when it was accepted."""
+    """A job, with its input graphs and model as they were when it was accepted.
+
+    `uploads` are the ids of those graphs that came as files with its request.
+    """
 
     id: str
     tenant: str
@@ -149,6 +152,7 @@ class JobRecord(Record):
     options: dict[str, Any]
     graphs: tuple[GraphRecord, ...]
     model: ModelRecord | None = None
+    uploads: tuple[str, ...] = ()
     request_id: str | None = None
     created: datetime = Field(default_factory=now)
     outcome: Outcome | None = None

@@ -1,18 +1,21 @@
 // From the address to the page. A view gets `{params, signal}` and the parts of its path, and returns elements.
 
 import { ID, go, here } from "./core/address.js";
-import { call, forgetKey, hasKey } from "./core/api.js";
+import { forgetKey, identify } from "./core/api.js";
 import { h, show } from "./core/dom.js";
 import { badge, heading, problem } from "./parts/blocks.js";
+import { alignView } from "./views/align.js";
 import { graphView } from "./views/graph.js";
 import { homeView } from "./views/home.js";
-import { jobView, jobsView } from "./views/jobs.js";
+import { jobView } from "./views/job.js";
+import { jobsView } from "./views/jobs.js";
 import { keyView } from "./views/key.js";
 import { transferView } from "./views/transfer.js";
 
 const ROUTES = [
   ["/", "graphs", homeView],
-  [`/graphs/(${ID})/(data|predict|map|quality)`, "graphs", graphView],
+  [`/graphs/(${ID})/(ask|predict|review|map|quality|data)`, "graphs", graphView],
+  ["/align", "align", alignView],
   ["/transfer", "transfer", transferView],
   ["/jobs", "jobs", jobsView],
   [`/jobs/(${ID})`, "jobs", jobView],
@@ -30,15 +33,17 @@ async function render() {
   const { path, params } = here();
   const { pattern, section, view } = ROUTES.find(({ pattern }) => pattern.test(path));
   main.ariaBusy = "true";
-  const [content, info] = await Promise.all([
-    view({ params, signal }, ...path.match(pattern).slice(1)).catch(failure),
-    hasKey() && call({ path: "info" }, signal).catch(() => null),
-  ]);
+  // A view must know whether the key may write.
+  let caller = null;
+  const content = await identify(signal)
+    .then((found) => (caller = found))
+    .then(() => view({ params, signal }, ...path.match(pattern).slice(1)))
+    .catch(failure);
   if (signal.aborted) return;
 
   const focused = document.activeElement;
   show(main, content).ariaBusy = null;
-  show(document.getElementById("account"), info ? account(info) : null);
+  show(document.getElementById("account"), caller && account(caller));
   for (const link of document.querySelectorAll("[data-section]")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
   }

@@ -1,9 +1,12 @@
 // The API reference, drawn from the server's OpenAPI description.
 
-import { call } from "./core/api.js";
+import { address, go, here } from "./core/address.js";
+import { call, identify, mayWrite } from "./core/api.js";
 import { h, show } from "./core/dom.js";
+import { example, prepare } from "./core/examples.js";
 import { capitalised } from "./core/format.js";
 import { badge, card, heading, problem } from "./parts/blocks.js";
+import { action } from "./parts/controls.js";
 import { curl } from "./parts/curl.js";
 
 const TONES = { get: "good", post: "busy", put: "warn", patch: "warn", delete: "bad" };
@@ -32,7 +35,7 @@ function typeOf(schema) {
         : (each.const ?? each.type ?? "any");
     return [type, ...bounds].join(", ");
   };
-  return variants(schema).map(describe).join(" | ");
+  return [...new Set(variants(schema).map(describe))].join(" | ");
 }
 
 /** The fields of an object, or of the objects in a list or mapping. */
@@ -49,10 +52,12 @@ function fieldList(fields, isRequest) {
     const traits = [typeOf(schema), place && `in ${place}`, isRequest && (required ? "required" : preset)].filter(
       Boolean,
     );
-    const inner = fieldsOf(schema);
+    const shapes = variants(schema).filter((each) => fieldsOf(each).length);
     // Drawn only when opened, so a schema may contain itself.
-    const ontoggle = ({ target }) => target.children[1] || target.append(fieldList(inner, isRequest));
-    const nested = inner.length > 0 && h("details", { ontoggle }, h("summary", {}, "Fields"));
+    const nested = shapes.map((shape) => {
+      const ontoggle = ({ target }) => target.children[1] || target.append(fieldList(fieldsOf(shape), isRequest));
+      return h("details", { ontoggle }, h("summary", {}, shapes.length > 1 ? `Fields of ${shape.title}` : "Fields"));
+    });
     return [
       h("dt", {}, h("code", {}, name)),
       h("dd", {}, h("span.muted", {}, traits.join(" · ")), h("p", {}, prose(description)), nested),
@@ -65,24 +70,16 @@ function section(title, fields, isRequest) {
   return h("div", {}, h("h3", {}, title), fields.length > 0 && fieldList(fields, isRequest));
 }
 
-/** A call with placeholders for what is required. */
-function example(method, path, { parameters = [], requestBody }) {
-  const placeholders = (fields) => {
-    const value = ({ name, schema }) => (schema.type === "array" ? [] : name.toUpperCase());
-    return Object.fromEntries(fields.filter(({ required }) => required).map((each) => [each.name, value(each)]));
-  };
-  const json = requestBody?.content["application/json"];
-  return curl({
-    method: method.toUpperCase(),
-    path: path.slice(1).replace(/{(\w+)}/g, (_, name) => name.toUpperCase()),
-    query: placeholders(parameters.filter((each) => each.in === "query")),
-    json: json && placeholders(fieldsOf(json.schema)),
-    file: requestBody && !json && { name: "FILE" },
+/** A job's reply, with only the result that this route's kind of job has. A result's title is its kind. */
+function withOwnResult(fields, path) {
+  const kind = path === "/models" ? "train" : path.split("/").pop();
+  return fields.map((field) => {
+    const own = field.name === "result" && variants(field.schema).find(({ title }) => title === kind);
+    return own ? { ...field, schema: own } : field;
   });
 }
 
-function operation({ method, path, ...route }) {
-  const { operationId, description, summary, parameters = [], requestBody, responses } = route;
+function operation({ method, path, operationId, description, summary, parameters = [], requestBody, responses }) {
   const bodies = Object.entries(requestBody?.content ?? {}).map(([kind, { schema }]) =>
     section(`Body as ${kind}`, fieldsOf(schema), true),
   );
@@ -98,10 +95,19 @@ function operation({ method, path, ...route }) {
       {},
       parameters.length > 0 && section("Parameters", parameters, true),
       bodies,
-      section(`Reply ${successes.map(([status]) => status).join(" or ")}`, fieldsOf(reply), false),
-      h("div", {}, example(method, path, route)),
+      section(`Reply ${successes.map(([status]) => status).join(" or ")}`, withOwnResult(fieldsOf(reply), path), false),
+      h("div", {}, curl(...example(method.toUpperCase(), path, here().params))),
     ),
   );
+}
+
+function examplesCard() {
+  const outlet = h("div.outlet");
+  const text = here().params.job
+    ? "The sample graphs are there, and each example below can be copied and run."
+    : "Each route has an example on the sample graphs. Add them first; that also fills in `JOB` and `SNAPSHOT`.";
+  const add = action("button", "Add the samples", outlet, async () => go(address("/", await prepare())));
+  return card(null, h("div.heading", {}, h("p", {}, prose(text)), mayWrite() && add), outlet);
 }
 
 function reference({ info, paths, components }) {
@@ -112,10 +118,17 @@ function reference({ info, paths, components }) {
   const intro = 'With keys set, send `Authorization: Bearer KEY`. Every error is `{"error": {"code", "message"}}`.';
   return [
     heading(`API ${info.version}`, prose(intro), h("a.button", { href: "openapi.json" }, "openapi.json")),
+    examplesCard(),
     [...Map.groupBy(routes, ({ tags }) => tags[0])].map(([tag, group]) =>
       card(capitalised(tag), h("div", {}, group.map(operation))),
     ),
   ];
 }
 
-show(document.querySelector("main"), await call({ path: "openapi.json" }).then(reference).catch(problem));
+// The page needs no key, so one that is refused is no reason to fail.
+const described = identify()
+  .catch(() => null)
+  .then(() => call({ path: "openapi.json" }));
+const render = async () => show(document.querySelector("main"), await described.then(reference).catch(problem));
+addEventListener("hashchange", render);
+render();

@@ -9,7 +9,7 @@ from pydantic import Field
 from kgserve.arrays import Ints
 from kgserve.labels import Labels
 from kgserve.replies.browsing import Relation, SuitedQuestion
-from model.predictor.suggestions import suited_roles
+from model.predictor.suggestions import suited_directions, suited_roles
 from service.routing import Call, router
 from service.schemas.common import Id, Listing, Provenance, SnapshotChoice
 from service.schemas.graphs import Entity
@@ -30,6 +30,7 @@ class Relations(Provenance):
 
 class QuestionsQuery(SnapshotChoice, Listing):
     entity: str
+    relation: str | None = Field(default=None, description="Only this one, the likelier direction first.")
 
 
 class SuitedQuestions(Provenance, Entity):
@@ -58,7 +59,10 @@ async def suggest_questions(call: Call, id: Id, query: Annotated[QuestionsQuery,
 
     def suggest() -> SuitedQuestions:
         node = graph.entities.names.index(query.entity)
-        roles = suited_roles(index, node)
+        if query.relation is None:
+            roles = suited_roles(index, node)
+        else:
+            roles = suited_directions(index, node, graph.relations.names.index(query.relation))
         page, questions = roles[query.rows], []
         for role, relation in zip(page.tolist(), _relations(graph.relations, page >> 1), strict=True):
             answers = index.answers(node, role)

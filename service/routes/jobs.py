@@ -1,16 +1,19 @@
 """Following and cancelling jobs, and fetching their links."""
 
 from asyncio import to_thread
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import orjson
 from fastapi import Query, Response
 from pydantic import Field
 
-from kgserve.errors import Conflict, InvalidInput, NotFound
+from kgserve.errors import Conflict, InvalidInput, NotFound, PreconditionFailed
 from kgserve.files import write_sheet
 from kgserve.links import links_table
+from kgserve.pacing import checkpoint
 from kgserve.sssom import write_sssom
+from kgserve.store import Tenant
 from kgserve.store.records import JobRecord, Outcome
 from service.limits import LIMITS
 from service.routing import Call, download, json_reply, router
@@ -26,6 +29,12 @@ _PUBLISH_SECONDS = 10
 
 class JobsQuery(Listing):
     unfinished: bool = False
+    kind: str | None = None
+    graph: Id | None = Field(default=None, description="Only jobs that read this graph.")
+
+    def admits(self, job: JobRecord) -> bool:
+        checkpoint()
+        return self.kind in (None, job.kind) and self.graph in (None, *(each.id for each in job.graphs))
 
 
 class LinksQuery(Strict):
@@ -34,6 +43,9 @@ class LinksQuery(Strict):
     offset: Offset = 0
     source: Id | None = Field(
         default=None, description="Of a transfer: only links with a path in this graph."
+    )
+    max_probability: float | None = Field(
+        default=None, ge=0, le=1, description="Only links that are at most this likely."
     )
 
 
@@ -44,6 +56,8 @@ async def list_jobs(call: Call, query: Annotated[JobsQuery, Query()]) -> JobList
 
     def read_page() -> tuple[list[JobRecord], int]:
         ids = (jobs.open_ids() if query.unfinished else jobs.ids())[::-1]
+        if query.kind or query.graph:
+            ids = [job.id for job in map(jobs.find, ids) if job and query.admits(job)]
         return [job for job in map(jobs.find, ids[query.rows]) if job], len(ids)
 
     page, total = await call.gateway.run_bulk(call.tenant, read_page)
@@ -64,6 +78,10 @@ async def cancel_job(call: Call, id: Id) -> Job:
     job = await to_thread(call.tenant.jobs.get, id)
     if job.outcome is None:
         job = await stop_job(call, job, Outcome(status="cancelled"))
+    if job.uploads and job.outcome and job.outcome.status == "cancelled":
+        await to_thread(_delete_uploads, call.tenant, job)
+        for upload in job.uploads:
+            call.gateway.snapshots.close(call.tenant, upload)
     return (await describe_jobs(call, [await wait_for(call, job, _PUBLISH_SECONDS)]))[0]
 
 
@@ -81,6 +99,8 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         if stored is None:
             raise NotFound(f"The job {id!r} is of the kind {job.kind!r}, which finds no links.")
         lines = stored.splitlines() if query.source is None else _from_source(job, stored, query.source)
+        if query.max_probability is not None:
+            lines = [line for line in lines if orjson.loads(line)["probability"] <= query.max_probability]
         page = lines[query.offset :][: query.limit]
         if query.format == "json":
             return json_reply({"links": list(map(orjson.Fragment, page)), "total": len(lines)})
@@ -94,6 +114,15 @@ async def get_links(call: Call, id: Id, query: Annotated[LinksQuery, Query()]) -
         return download([sheet], f"{job.kind}-{id}", query.format)
 
     return await call.gateway.run_bulk(call.tenant, export)
+
+
+def _delete_uploads(tenant: Tenant, job: JobRecord) -> None:
+    """The graphs that came as files with the request, unless they have been changed or put to use since."""
+    in_use = {graph.uid for other in tenant.jobs.unfinished() for graph in other.graphs}
+    for graph in job.graphs:
+        if graph.id in job.uploads and graph.uid not in in_use:
+            with suppress(NotFound, PreconditionFailed):
+                tenant.delete_graph(graph.id, if_match=graph.etag)
 
 
 def _from_source(job: JobRecord, links: bytes, source: str) -> list[bytes]:

@@ -9,7 +9,7 @@ from kgserve.labels import Labels, for_export
 from kgserve.replies.graphs import DescribedEntity
 from service.open_graphs import open_graph
 from service.routing import Call, IfMatch, download, router
-from service.schemas.common import Id, SnapshotChoice
+from service.schemas.common import Id
 from service.schemas.graphs import Entities, EntitiesQuery, LabelCounts, LabelOptions, LabelsQuery
 from service.uploads import UPLOAD_BODY, Upload, receive_file
 
@@ -50,14 +50,14 @@ async def get_labels(call: Call, id: Id, query: Annotated[LabelsQuery, Query()])
 @routes.get("/kg/{id}/entities")
 async def find_entities(call: Call, id: Id, query: Annotated[EntitiesQuery, Query()]) -> Entities:
     """Entities whose name or label matches, the closest first."""
-    view = await open_graph(call, id, SnapshotChoice(), present=True)
-    labels, record = view.retriever.graph.entities, view.record
+    view = await open_graph(call, id, query, present=True)
+    labels = view.retriever.graph.entities
 
     def search() -> Entities:
         found = view.retriever.search(query.q, type=query.type)
         page = found[query.rows]
         rows = zip(labels.names.take(page), labels.describe(page), strict=True)
         entities = [DescribedEntity(entity=name, **known) for name, known in rows]
-        return Entities(version=record.version, entities=entities, total=len(found))
+        return Entities(version=view.provenance["version"], entities=entities, total=len(found))
 
     return await call.gateway.run_bulk(call.tenant, search)

@@ -3,6 +3,7 @@
 import secrets
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from fastapi import Response
@@ -94,7 +95,7 @@ async def _submit(
 
         async def store_and_plan() -> Plan:
             await call.gateway.run_bulk(tenant, store)
-            return await plan(request)
+            return replace(await plan(request), uploads=tuple(form.uploads))
 
         try:
             return await submitter.submit(store_and_plan, form.digest)

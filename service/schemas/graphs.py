@@ -10,7 +10,7 @@ from kgserve.replies.graphs import Entity as Entity
 from kgserve.replies.graphs import LabelCounts as LabelCounts
 from kgserve.replies.models import Model as Model
 from kgserve.store.records import GraphRecord, SnapshotRecord
-from service.schemas.common import Limit, Listing, Offset, Strict, Triple, TripleList
+from service.schemas.common import Limit, Listing, Offset, SnapshotChoice, Strict, Triple, TripleList
 
 
 class FileOptions(Strict):
@@ -59,7 +59,7 @@ class TriplesQuery(Strict):
     offset: Offset = 0
 
 
-class EntitiesQuery(Listing):
+class EntitiesQuery(SnapshotChoice, Listing):
     q: str = Field(default="", description="Text to find in a name or label, in any letter case.")
     type: str | None = None
 

@@ -9,9 +9,12 @@ from kgserve.queue import JobProgress
 from kgserve.replies import jobs
 from kgserve.replies.answers import RankedLink
 from kgserve.store.records import JobRecord
+from service.schemas.results import JobResult
 
 
 class Job(jobs.Job):
+    result: JobResult = None
+
     @classmethod
     def of(cls, job: JobRecord, progress: JobProgress | None, started: datetime | None) -> Self:
         fields: dict[str, Any]
@@ -24,8 +27,15 @@ class Job(jobs.Job):
                 "stage": progress.stage if progress else None,
                 "started": started,
             }
-        graphs = [graph.id for graph in job.graphs]
-        return cls(id=job.id, kind=job.kind, graphs=graphs, created=job.created, **fields)
+        return cls(
+            id=job.id,
+            kind=job.kind,
+            graphs=[graph.id for graph in job.graphs],
+            versions=[graph.version for graph in job.graphs],
+            options={name: value for name, value in job.options.items() if name != "examples"},
+            created=job.created,
+            **fields,
+        )
 
 
 class JobList(BaseModel):

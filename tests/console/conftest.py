@@ -6,7 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 120_000
+from tests.console.acts import address_of
+
+PATIENCE_MS = 25_000
 
 
 # Not for the session: while Playwright runs, no other test could start an event loop.
@@ -37,4 +39,4 @@ def page(browser, server):
 @pytest.fixture
 def graph(embedded):
     """The console's address of the embedded family graph."""
-    return f"/#/graphs/{embedded.removeprefix('/kg/')}"
+    return address_of(embedded)

@@ -1,88 +1,11 @@
-"""What a person does, from a file to a reviewed transfer."""
+"""What a person does, from the sample to a reviewed transfer."""
 
 import csv
 import re
 
 from playwright.sync_api import expect
 
-from tests.support.processes import as_tsv
-
-
-def choose(page, label, name, text):
-    page.get_by_label(label).set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def figure(page, caption):
-    return page.locator(f"dt:text-is('{caption}') + dd")
-
-
-def test_a_dropped_file_is_read_labelled_and_deleted(page, api):
-    page.goto("/")
-    files = page.evaluate_handle(
-        """() => {
-            const files = new DataTransfer();
-            files.items.add(new File(["from,link,to,negated\\na,r,b,\\na,r,b,\\nb,r,c,\\nc,r,a,yes"], "Déjà vu.csv"));
-            return files;
-        }"""
-    )
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": files})
-    expect(page.locator("h1")).to_have_text("Deja-vu")
-    expect(page.locator(".stats dd")).to_have_text(["4", "2", "1", "1"])
-    expect(figure(page, "Read as relation")).to_have_text("link")
-    expect(page.locator("td")).to_have_text(["a", "r", "b", "b", "r", "c"])
-
-    choose(page, "Choose a table of labels", "labels.csv", "name,label\na,Ada\nz,Zoe")
-    expect(page.locator(".note")).to_contain_text("Labelled 1 entity and 0 relations. The graph lacks 1 name")
-
-    button(page, "Delete this graph").click()
-    button(page, "Delete").click()
-    expect(page.locator("h1")).to_have_text("Graphs")
-    assert api.get("/kg/Deja-vu").status_code == 404
-
-
-def test_ambiguous_and_misread_columns_can_be_fixed(page):
-    page.goto("/")
-    choose(page, "Drop a file", "wide.csv", "part,maker,verb,place\nrim,mill,comes_from,Lyon")
-    expect(page.get_by_role("alert")).to_contain_text("'part', 'maker', 'verb', 'place'")
-    for role, column in {"Head": "1", "Relation": "3", "Tail": "2"}.items():
-        page.get_by_label(f"{role} column").fill(column)
-    page.get_by_label("First row").select_option("Names the columns")
-    button(page, "Read the file").click()
-    expect(page.locator("td")).to_have_text(["rim", "comes_from", "mill"])
-
-    page.get_by_text("Fix the columns").click()
-    page.get_by_label("Tail column").fill("4")
-    button(page, "Replace the triples").click()
-    expect(page.locator("td")).to_have_text(["rim", "comes_from", "Lyon"])
-
-
-def test_a_graph_is_replaced_only_on_request(page, api):
-    def heads(id):
-        return [head for head, _, _ in api.get(f"/kg/{id}/triples").json()["triples"]]
-
-    def offer_file():
-        page.goto("/#/")
-        choose(page, "Drop a file", "taken.tsv", as_tsv([("new", "r", "b")]))
-        expect(page.get_by_role("dialog")).to_be_visible()
-
-    api.put("/kg/taken", content=as_tsv([("old", "r", "b")]))
-    offer_file()
-    button(page, "Keep both").click()
-    expect(page.locator("h1")).to_have_text("taken-2")
-    assert (heads("taken"), heads("taken-2")) == (["old"], ["new"])
-
-    offer_file()
-    api.put("/kg/taken", content=as_tsv([("meanwhile", "r", "b")]))
-    button(page, "Replace").click()
-    expect(page.get_by_role("alert")).to_contain_text("is at version 2")
-    button(page, "Read the file").click()
-    button(page, "Replace").click()
-    expect(page.locator("h1")).to_have_text("taken")
-    assert heads("taken") == ["new"]
+from tests.console.acts import address_of, button, figure, saved
 
 
 def test_the_sample_gives_a_prediction_with_evidence_and_its_quality(page, api):
@@ -102,7 +25,6 @@ def test_the_sample_gives_a_prediction_with_evidence_and_its_quality(page, api):
     page.get_by_role("link", name="Quality").click()
     quality = api.get("/kg/sample-bikes/snapshots").json()["snapshots"][0]["quality"]
     expect(figure(page, "Mean reciprocal rank")).to_have_text(f"{quality['best']['mrr']:.3f}")
-    button(page, "Show each relation").click()
     expect(page.get_by_role("cell", name="has_part")).to_be_visible()
 
 
@@ -118,13 +40,22 @@ def test_a_transfer_is_reviewed_by_source_and_downloaded(page, api):
     page.get_by_role("link", name=source["id"]).click()
     expect(page.locator(".pager")).to_contain_text(f"of {source['added']}")
     expect(page.locator(".rules")).to_contain_text(f"in {source['id']}")
-    with page.expect_download() as download:
-        button(page, "CSV").click()
-    with download.value.path().open(newline="") as file:
-        assert len(list(csv.DictReader(file))) == source["added"]
+    rows = list(csv.DictReader(saved(page, "CSV").decode("utf-8-sig").splitlines()))
+    assert (len(rows), next(iter(rows[0]))) == (source["added"], "rank")
 
     page.get_by_role("link", name="Open the completed graph").click()
     expect(page.locator("h1")).to_have_text(result["output"])
+
+    # Another graph takes the name of the result.
+    page.go_back()
+    expect(button(page, "Completed graph")).to_be_visible()
+    api.delete(f"/kg/{result['output']}")
+    api.put(f"/kg/{result['output']}", content="head,relation,tail\nanother,r,graph")
+    button(page, "Completed graph").click()
+    expect(page.get_by_role("alert")).to_contain_text("replaced elsewhere")
+    page.reload()
+    expect(page.locator(".note")).to_contain_text(f"{result['output']} is gone")
+    expect(page.get_by_text("completed graph")).to_have_count(0)
 
 
 def test_a_point_of_the_map_is_chosen_by_mouse(page, graph):
@@ -147,12 +78,68 @@ def test_a_point_of_the_map_is_chosen_by_mouse(page, graph):
     expect(page.locator(".question")).to_contain_text(label)
 
 
-def test_the_reference_lists_every_route_with_its_fields(page, api):
-    page.goto("/docs")
-    paths = api.get("/openapi.json").json()["paths"]
-    expect(page.locator(".route")).to_have_count(sum(map(len, paths.values())))
-    route = page.locator(".route", has_text="/kg/{id}/similar")
-    route.locator("summary").first.click()
-    route.get_by_text("Fields").click()
-    expect(route.get_by_text("The cosine of the two vectors.")).to_be_visible()
-    expect(route.locator(".curl")).to_contain_text("/kg/ID/similar?entity=ENTITY")
+def test_a_question_shows_its_topic_answers_and_facts(page, api, embedded, graph):
+    question = "Where do the children that parent3 is a parent of live?"
+    asked = api.post(f"{embedded}/ask", json={"question": question}).json()
+    page.goto(f"{graph}/ask")
+    page.get_by_label("Ask a question").fill(question)
+    page.keyboard.press("Enter")
+    expect(page.locator(".topics")).to_contain_text("Parent3 from “parent3”")
+    expect(page.locator(".links .what")).to_have_text([each["label"] for each in asked["answers"]])
+    drawn = page.locator(".card", has_text="As text for a prompt").locator(".tree li .chip")
+    expect(drawn).to_have_count(len(asked["facts"]))
+
+    page.get_by_role("combobox", name="Choose the topic").fill("parent7")
+    page.keyboard.press("Enter")
+    expect(page.locator(".topics")).to_contain_text("Parent7 your choice")
+    page.goto(f"{graph}/ask?q=Who is elder0 the grandparent of?")
+    expect(page.locator(".links summary", has_text="Bob0")).to_contain_text("Stated facts")
+    page.goto(f"{graph}/ask?q=xyzzy")
+    expect(page.locator(".note")).to_contain_text("or choose the topic yourself")
+
+
+def test_a_changed_graph_is_searched_as_embedded_and_keeps_the_question(page, api, upload, run_job):
+    path = upload()
+    run_job(f"{path}/embed", model="general", epochs=0)
+    api.patch(path, json={"add": [["newcomer", "lives_in", "town0"]]})
+    page.goto(f"{address_of(path)}/map?entity=newcomer")
+    expect(page.locator("canvas")).to_be_visible()
+    page.goto(f"{address_of(path)}/predict?entity=town0&relation=lives_in")
+    expect(page.locator(".question")).to_have_text("? lives_in town0")
+    page.get_by_role("combobox", name="Search entities").fill("newcomer")
+    expect(page.locator(".popup").first).to_contain_text("Nothing matches in the version")
+    page.keyboard.press("Escape")
+    button(page, "Embed again").click()
+    expect(page.locator(".stated")).to_contain_text("newcomer")
+    expect(page.locator(".question")).to_have_text("? lives_in town0")
+
+    page.get_by_role("link", name="Quality").click()
+    expect(page.locator(".note")).to_contain_text("measured on version 1")
+
+
+def test_every_answer_and_stated_fact_can_be_reached(page, api, embedded, graph):
+    page.goto(f"{graph}/predict?entity=ann0&relation=sibling_of")
+    page.get_by_role("link", name="Show more answers").click()
+    expect(page.locator(".links > li")).to_have_count(20)
+
+    towns = {n: api.get(f"{embedded}/triples?entity=town{n}").json()["total"] for n in range(8)}
+    largest = max(towns, key=towns.get)
+    page.goto(f"{graph}/predict?entity=town{largest}")
+    page.get_by_role("link", name=f"and {towns[largest] - 12} more").click()
+    expect(page.locator("tbody tr")).to_have_count(towns[largest])
+
+
+def test_quality_lists_every_relation_marks_the_thin_ones_and_sorts(page, api, upload, run_job, family_facts):
+    path = upload([*family_facts, ("town0", "P190", "town1")])
+    api.put(f"{path}/labels", content="name,label\nP190,twinned with")
+    run_job(f"{path}/embed", model="general", epochs=0)
+    relations = api.get(f"{path}/quality").json()["relations"]
+    thin = sum(0 < (each["metrics"] or {}).get("questions", 0) < 25 for each in relations)
+    page.goto(f"{address_of(path)}/quality")
+    rows = page.locator(".card", has_text="By relation").locator("tbody tr")
+    expect(rows).to_have_count(5)
+    expect(rows.last).to_contain_text("twinned withNot measured")
+    assert rows.get_by_text("Too few questions").count() == thin > 0
+    for first in ("grandparent_of", "twinned with"):
+        page.get_by_role("link", name="Relation").click()
+        expect(rows.first).to_contain_text(first)

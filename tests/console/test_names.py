@@ -6,6 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from tests.console.acts import address_of
 from tests.support.processes import as_tsv
 
 ODD = """<img src=x onerror=alert(1)><b>'$(touch made)`touch made` & "#?=%41+[1]{a,b}\\ é """
@@ -23,7 +24,7 @@ def run(curl, folder):
 def test_odd_entities_and_relations(page, upload, run_job, family_facts, tmp_path):
     path = upload([[ODD + name for name in triple] for triple in family_facts])
     run_job(f"{path}/embed", model="general", epochs=0)
-    page.goto(f"/#/graphs/{path.removeprefix('/kg/')}/predict")
+    page.goto(f"{address_of(path)}/predict")
     page.get_by_role("combobox").fill(f"{ODD}elder0")
     page.get_by_role("option", name=f"{ODD}elder0").click()
     page.get_by_role("combobox", name="Another relation").fill(f"{ODD}grand")
@@ -33,7 +34,13 @@ def test_odd_entities_and_relations(page, upload, run_job, family_facts, tmp_pat
     expect(page.locator(".links .what").first).to_have_text(f"{ODD}ann0")
     assert run(page.locator(".curl code"), tmp_path)["predictions"][0]["tail"] == f"{ODD}ann0"
 
-    for tab, place in {"Predict": ".evidence", "Map": ".legend", "Data": "tbody"}.items():
+    for tab, place in {
+        "Predict": ".evidence",
+        "Ask": ".empty",
+        "Quality": "table >> nth=1",
+        "Map": ".legend",
+        "Data": "tbody",
+    }.items():
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(place)).to_contain_text(ODD)
         assert page.locator("main img, .name b").count() == 0
@@ -43,6 +50,6 @@ def test_an_odd_file_name(page, tmp_path):
     file = tmp_path / f"-{ODD}.tsv"
     file.write_text(as_tsv([("a", "r", "b")]))
     page.goto("/")
-    page.get_by_label("Drop a file").set_input_files(file)
+    page.get_by_label("Drop files").set_input_files(file)
     curl = page.locator(".card", has_text="What was read").locator(".curl code")
     assert run(curl, tmp_path)["version"] == 2

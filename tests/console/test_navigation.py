@@ -100,11 +100,16 @@ def test_each_view_fits_a_phone_labels_its_fields_and_shows_a_curl_call(page, gr
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     question = "predict?entity=elder0&relation=grandparent_of"
-    tabs = [f"{graph}/{tab}" for tab in (question, "map", "quality", "data")]
-    for address in ["/#/", *tabs, "/#/transfer", "/#/jobs"]:
+    tabs = [
+        f"{graph}/{tab}"
+        for tab in (question, "ask?q=Where does ann0 live?", "review", "map", "quality", "data")
+    ]
+    for address in ["/#/", *tabs, "/#/align", "/#/transfer", "/#/jobs"]:
         page.goto("about:blank")
         page.goto(address)
         expect(page.locator(".curl").first).to_contain_text("curl ")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+        if re.search(r"/(predict|ask)\?", address):
+            expect(page.locator(".links summary").first).to_be_in_viewport(ratio=1)
         fields = page.locator("input, select, textarea")
         assert fields.evaluate_all("all => all.every(field => field.ariaLabel || field.labels.length)")

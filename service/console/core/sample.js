@@ -99,3 +99,6 @@ export async function sampleTransfer() {
   const [target, ...sources] = Object.keys(graphs);
   return { target, sources, maturity: 0.5 };
 }
+
+/** A copy of the world, to be changed or deleted. */
+export const sampleScratch = (id) => provide(id, world());

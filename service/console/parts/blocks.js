@@ -1,8 +1,11 @@
 // The blocks that pages are laid out with.
 
-import { changed } from "../core/address.js";
+import { address, changed, here } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { count, percent, shown } from "../core/format.js";
+import { reworded } from "../core/wording.js";
+
+const [ANSWERS, MOST_ANSWERS] = [10, 4096];
 
 export function heading(title, subtitle, ...actions) {
   const titles = h("div", {}, h("h1", { tabindex: -1 }, title), subtitle && h("p.muted", {}, subtitle));
@@ -14,7 +17,7 @@ export const card = (title, ...children) => h("section.card", {}, title && h("h2
 export const empty = (title, text, ...children) =>
   h("div.empty", {}, h("h2", {}, title), h("p.muted", {}, text), children);
 
-export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+export const problem = (error) => h("p.problem", { role: "alert" }, reworded(error));
 
 export const note = (...children) => h("p.note", {}, children);
 
@@ -76,6 +79,28 @@ export function pager({ limit, offset = 0 }, total) {
     first > 0 && step("previous", "Previous", Math.max(0, first - limit)),
     first + limit < total && step("next", "Next", first + limit),
   );
+}
+
+/** Links that set one parameter of the address. `choices` is a list of its values and their texts. */
+export function tabs(label, name, choices) {
+  const link = ([value, text], position) => {
+    const href = changed({ [name]: value, offset: null });
+    return h("a", { id: `${name}-${position}`, href, "aria-current": value === here().params[name] && "true" }, text);
+  };
+  return h("nav.tabs", { "aria-label": label }, choices.map(link));
+}
+
+/** A link that doubles `k`, unless the list has come to its end. */
+export function moreAnswers(listed) {
+  const href = changed({ k: 2 * listed });
+  const goesOn = listed >= (here().params.k ?? ANSWERS) && 2 * listed <= MOST_ANSWERS;
+  return goesOn && h("a.button", { id: "more", href }, "Show more answers");
+}
+
+/** In place of a form that would start a job. */
+export function readOnly(what) {
+  const jobs = h("a.button", { href: address("/jobs") }, "See earlier jobs");
+  return card(null, empty("This key may only read", `It cannot start ${what}.`, jobs));
 }
 
 /** Stands in for slow content, so that the rest of the page can show. */

@@ -43,11 +43,14 @@ export function form(outlet, work, ...children) {
   return element;
 }
 
-/** `files` maps each button's text to the path and format of what it saves. */
-export function downloads(files) {
+/** `files` maps each button's text to the path and format of what it saves. `check` may refuse first. */
+export function downloads(files, check) {
   const outlet = h("div.outlet");
   const button = ([text, [path, format, query]]) =>
-    action("button", text, outlet, () => download({ path, query: { ...query, format } }));
+    action("button", text, outlet, async () => {
+      await check?.();
+      await download({ path, query: { ...query, format } });
+    });
   const buttons = Object.entries(files).map(button);
   return h("div.row", { role: "group", "aria-label": "Download" }, h("span.muted", {}, "Download"), buttons, outlet);
 }

@@ -6,20 +6,23 @@ import { h, show } from "../core/dom.js";
 const quoted = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 function command(request) {
-  const { method = "GET", headers = {}, json, file } = request;
+  const { method = "GET", headers = {}, json, file, output } = request;
   const words = ["curl"];
   if (hasKey()) words.push('-H "Authorization: Bearer $KGSERVE_KEY"');
-  if (method !== "GET" && !file && !(json && method === "POST")) words.push("-X", method);
+  const implied = file ? "PUT" : json ? "POST" : "GET";
+  if (method !== implied) words.push("-X", method);
   for (const [name, value] of Object.entries(headers)) words.push("-H", quoted(`${name}: ${value}`));
   // To curl, brackets and braces in a file's name are a pattern, and "-" is the standard input.
   if (file) words.push(/[[\]{}\\]/.test(file.name) ? "-g -T" : "-T", quoted(file.name.replace(/^-/, "./-")));
   words.push(quoted(urlOf(request)));
   if (json) words.push("-d", quoted(JSON.stringify(json)));
+  if (output) words.push("-o", quoted(output));
   return words.join(" ");
 }
 
-export function curl(request) {
-  const code = h("code", {}, command(request));
+/** Several requests are made one after another. */
+export function curl(...requests) {
+  const code = h("code", {}, requests.map(command).join(" &&\n"));
   const button = h("button.quiet", { type: "button", "aria-label": "Copy the curl call", onclick: copy }, "Copy");
 
   async function copy() {

@@ -9,13 +9,15 @@ const NARROW = { leastWidth: 320, margin: 12, bend: 20, pitch: 94, leastStep: 84
 const TEXT_HEIGHT = 32;
 
 export function evidence(link) {
-  const paths = link.explanation ?? [];
-  const read = (link.text_evidence ?? []).map((sentence) => h("p", {}, sentence));
-  if (!paths.length) {
-    if (read.length) return read;
-    return h("p.muted", {}, "No path backs this link. It rests on the vectors and on what similar entities have.");
-  }
-  return [h("div.scrolls", {}, drawing(link, paths)), h("ol.rules", {}, paths.map(rule)), ...read];
+  // Some reasons follow no path, such as that two names are alike.
+  const { paths = [], words = [] } = Object.groupBy(link.explanation ?? [], ({ path }) =>
+    path.length ? "paths" : "words",
+  );
+  const sentences = [...words.map(({ text }) => text), ...(link.text_evidence ?? [])].map((text) => h("p", {}, text));
+  if (paths.length) return [h("div.scrolls", {}, drawing(link, paths)), h("ol.rules", {}, paths.map(rule)), sentences];
+  if (sentences.length) return sentences;
+  const basis = link.known ? "" : " It rests on the vectors and on what similar entities have.";
+  return h("p.muted", {}, `No path backs this link.${basis}`);
 }
 
 function rule({ rule, confidence, support, graph }, position) {

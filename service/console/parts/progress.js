@@ -1,6 +1,6 @@
 // Watching a job until it ends.
 
-import { call } from "../core/api.js";
+import { call, mayWrite } from "../core/api.js";
 import { h, show } from "../core/dom.js";
 import { capitalised } from "../core/format.js";
 import { badge, card, problem } from "./blocks.js";
@@ -53,7 +53,7 @@ export function progress(title, job, signal, ended) {
 
   update(job);
   watch();
-  const cancel = action("button", "Cancel job", outlet, () => call({ method: "DELETE", path }));
+  const cancel = mayWrite() && action("button", "Cancel job", outlet, () => call({ method: "DELETE", path }));
   const state = h("div.heading.muted", {}, stage, done);
   return card(null, titled(cancel), meter, state, outlet, trouble, curl({ path, query: { wait: 30 } }));
 }

@@ -1,84 +1,100 @@
-// Choosing a file, and saying how it is to be read.
+// Sending files to be read. One that is refused opens as a table, where its columns can be chosen.
 
-import { call } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { field, select } from "./controls.js";
+import { call, onlyIf } from "../core/api.js";
+import { h, show } from "../core/dom.js";
+import { counted } from "../core/format.js";
+import { problem } from "./blocks.js";
+import { field, form } from "./controls.js";
+import { dropZone } from "./drop.js";
+import { preview } from "./preview.js";
 
-const SEPARATORS = ["tab", "comma", "semicolon", "pipe", "space"];
+export const GRAPH_FILE = { roles: { head: "Head column", relation: "Relation column", tail: "Tail column" } };
+export const LABEL_FILE = {
+  roles: {
+    id: "Name column",
+    label: "Label column",
+    description: "Description column",
+    aliases: "Aliases column",
+    type: "Type column",
+  },
+  choices: { of: ["Labels of", { entities: "Entities", relations: "Relations" }] },
+};
 
-/** The last upload, kept so that it can be read again with other options: `{id, version, file, query}`. */
+/** The last upload, kept so that it can be read again with other options: `{etag, file, query}`. */
 let last = null;
 
-export const lastUpload = ({ id, version }) => (last?.id === id && last.version === version ? last : null);
+export const lastUpload = ({ etag }) => (last?.etag === etag ? last : null);
 
-export function uploadRequest(id, file, query) {
-  return { method: "PUT", path: `kg/${id}`, query, file };
-}
+export const uploadRequest = (id, file, query) => ({ method: "PUT", path: `kg/${id}`, query, file });
 
-/** Creates a graph, or with `replaces`, replaces exactly that version of it. */
+/** Creates a graph, or replaces exactly the one that is given. */
 export async function upload(id, file, query, replaces) {
-  const headers = replaces ? { "If-Match": replaces.version } : { "If-None-Match": "*" };
-  const { version } = await call({ ...uploadRequest(id, file, { ...query, filename: file.name }), headers });
-  last = { id, version, file, query };
+  const { etag } = await call({
+    ...uploadRequest(id, file, { ...query, filename: file.name }),
+    headers: onlyIf(replaces),
+  });
+  last = { etag, file, query };
 }
 
-export function dropZone(prompt, hint, chosen, file) {
-  const title = h("strong", {}, file?.name ?? prompt);
-  const input = h("input", { type: "file", "aria-label": prompt, title: "", onchange: () => take(input.files) });
-  const zone = h("div.drop", {}, input, title, h("span.muted", {}, hint));
+/** Returns the element, with `get()` and `set(names)`. */
+export function symmetricField(names = []) {
+  const input = h("textarea", { rows: 1, placeholder: "One a line" }, names.join("\n"));
+  return {
+    element: field("Relations that hold both ways", input),
+    get: () => input.value.split(/\r?\n/).filter((name) => name.trim()),
+    set: (names) => (input.value = names.join("\n")),
+  };
+}
 
-  function take([file]) {
-    if (!file) return;
-    title.textContent = file.name;
-    // Otherwise choosing the same file again, once it is mended, would go unnoticed.
-    input.value = "";
-    chosen(file);
+/**
+ * A form that gives each chosen file to `send(file, query)`, which returns false if the person thinks better of it.
+ * `done` runs once all are through. With `multiple`, several may be chosen. `extra` holds further fields.
+ * Returns the element, and `reopen({file, query})` to read an earlier file in another way.
+ */
+export function fileForm({ kind, prompt, hint, submit, multiple, extra, send, done }) {
+  const outlet = h("div.outlet");
+  const reading = preview(kind);
+  const zone = dropZone(prompt, hint, choose, multiple);
+  const waiting = h("span.muted");
+  const skip = h("button", { type: "button", onclick: () => choose(files.slice(1)) }, "Skip this file");
+  const buttons = h("div.row", { hidden: true }, h("button.primary", {}, submit), skip, waiting);
+  const element = form(outlet, sendAll, zone.element, outlet, reading.element, extra, buttons);
+  let files = [];
+
+  /** What was said of one file never applies to the next. */
+  function hold(held) {
+    files = held;
+    reading.close();
+    zone.name(files[0]);
+    buttons.hidden = !files.length;
+    skip.hidden = files.length < 2;
+    show(waiting, files.length > 1 && `${counted(files.length - 1, "more file")} to go`);
   }
 
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    zone.addEventListener(name, (event) => {
-      event.preventDefault();
-      zone.classList.toggle("over", name === "dragover");
-      if (name === "drop") take(event.dataTransfer.files);
-    });
+  function choose(chosen) {
+    if (element.ariaBusy) return;
+    if (chosen.length > 1 && !multiple) return show(outlet, problem({ message: "Choose one file at a time." }));
+    hold(chosen);
+    element.requestSubmit();
   }
-  return zone;
-}
 
-export function readingFields(values = {}) {
-  const text = (name, placeholder) => h("input", { name, placeholder, value: values[name], autocomplete: "off" });
-  const choice = (name, options) => select({ name }, [["", "Automatic"], ...options], values[name]);
-  const symmetric = h(
-    "textarea",
-    { name: "symmetric", rows: 1, placeholder: "One a line" },
-    values.symmetric?.join("\n"),
-  );
-  return [
-    field("Head column", text("head", "Name, or position from 1")),
-    field("Relation column", text("relation", "Name, or position from 1")),
-    field("Tail column", text("tail", "Name, or position from 1")),
-    field(
-      "First row",
-      choice("header", [
-        ["true", "Names the columns"],
-        ["false", "Is data"],
-      ]),
-    ),
-    field(
-      "Separator",
-      choice(
-        "separator",
-        SEPARATORS.map((name) => [name, name]),
-      ),
-    ),
-    field("Encoding", text("encoding", "UTF-8")),
-    field("Worksheet", text("sheet", "Automatic")),
-    field("Relations that hold both ways", symmetric),
-  ];
-}
+  async function sendAll() {
+    while (files.length) {
+      const sent = await send(files[0], reading.values()).catch(async (error) => {
+        if (error.status === 422) await reading.open(files[0]);
+        throw error;
+      });
+      if (sent === false) return;
+      hold(files.slice(1));
+      if (!files.length) await done();
+    }
+  }
 
-/** The query for the values of `readingFields`. */
-export function readingQuery(data) {
-  const { id, symmetric, ...options } = Object.fromEntries(data);
-  return { ...options, symmetric: symmetric.split(/\r?\n/).filter((name) => name.trim()) };
+  function reopen({ file, query }) {
+    if (files.length) return;
+    hold([file]);
+    reading.open(file, query);
+  }
+
+  return { element, reopen };
 }

@@ -3,13 +3,15 @@
 import { call } from "../core/api.js";
 import { h, show } from "../core/dom.js";
 import { count, shown } from "../core/format.js";
+import { reworded } from "../core/wording.js";
 import { named } from "./blocks.js";
+import { brief } from "./names.js";
 
 const PAUSE_MS = 120;
 const LISTS = { entity: "entities", relation: "relations" };
 
-/** `kind` is "entity" or "relation". `pick` gets the chosen name. */
-export function search(graph, kind, prompt, pick) {
+/** `kind` is "entity" or "relation". It offers the names of the `snapshot`, if given. `pick` gets the chosen one. */
+export function search({ id: graph, snapshot, stale }, kind, prompt, pick) {
   const id = `${kind}-search`;
   const list = h("ul", { id: `${id}-list`, role: "listbox", "aria-label": "Matches", tabindex: -1 });
   const status = h("p.muted", { role: "status" });
@@ -37,17 +39,17 @@ export function search(graph, kind, prompt, pick) {
   function look(pause) {
     latest.abort();
     const { signal } = (latest = new AbortController());
-    const request = { path: `kg/${graph}/${LISTS[kind]}`, query: { q: input.value.trim(), limit: 30 } };
+    const request = { path: `kg/${graph}/${LISTS[kind]}`, query: { q: input.value.trim(), limit: 30, snapshot } };
     pending = new Promise((resolve) => setTimeout(resolve, pause))
       .then(() => call(request, signal))
       .then(
         (reply) => signal.aborted || open(reply[LISTS[kind]], summary(reply[LISTS[kind]].length, reply.total)),
-        (error) => signal.aborted || open([], error.message),
+        (error) => signal.aborted || open([], reworded(error)),
       );
   }
 
   function summary(listed, total) {
-    if (!total) return "Nothing matches.";
+    if (!total) return stale ? "Nothing matches in the version that was last embedded." : "Nothing matches.";
     return total > listed ? `${count(total - listed)} more. Type on to narrow them down.` : null;
   }
 
@@ -64,7 +66,7 @@ export function search(graph, kind, prompt, pick) {
     const name = match[kind];
     const details = [shown(name, match.label) === name ? [] : name, match.types?.slice(0, 2) ?? []].flat();
     const attributes = { id: `${id}-${position}`, role: "option", onclick: () => choose(match) };
-    return h("li", attributes, named(name, match.label), h("bdi.muted", {}, details.join(" · ")));
+    return h("li", attributes, named(name, match.label), h("bdi.muted", {}, details.join(" · ")), brief(match));
   }
 
   function activate(position) {

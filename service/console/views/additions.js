@@ -1,12 +1,12 @@
-// Reviewing the links that a job found, and for a transfer, what each source gave.
+// Reviewing what a transfer added, and what each source gave.
 
-import { changed } from "../core/address.js";
-import { call } from "../core/api.js";
+import { ApiError, findGraph } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, counted, percent } from "../core/format.js";
-import { badge, bar, card, note, pager, stats, table } from "../parts/blocks.js";
+import { badge, bar, card, note, stats, table, tabs } from "../parts/blocks.js";
 import { downloads } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
+import { foundLinks } from "../parts/found.js";
 import { linkList } from "../parts/links.js";
 
 const STATUSES = {
@@ -16,33 +16,51 @@ const STATUSES = {
 };
 const MATURITY = { given: "as given", estimated: "as estimated", default: "by default" };
 
-export async function linksResult({ params, signal }, job, title, ...filters) {
-  const { source, offset } = params;
-  const request = { path: `jobs/${job.id}/links`, query: { source, limit: 20, offset } };
-  const { links, total } = await call(request, signal);
-  const files = downloads({ CSV: [request.path, "csv", { source }], Excel: [request.path, "xlsx", { source }] });
-  return card(
-    null,
-    h("div.heading", {}, h("h2", {}, title), filters),
-    total ? linkList(job.result.output ?? job.graphs[0], links) : h("p.muted", {}, "There are none."),
-    h("div.heading", {}, files, pager(request.query, total)),
-    curl(request),
-  );
+/** `output` is the completed graph, or null if it is gone. */
+export async function transferResult(page, job, output) {
+  const choices = [
+    [undefined, "All"],
+    ...job.result.sources.map(({ id }) => [id, id]),
+    [job.graphs[0], "Its own rules"],
+  ];
+  const additions = await foundLinks(page, job, {
+    title: "Additions",
+    tabs: tabs("Additions by source", "source", choices),
+    filter: { source: page.params.source },
+    list: (links) => linkList(links, { head: output?.id, tail: output?.id }),
+  });
+  return [outcome(job, output), additions];
 }
 
-export async function transferResult(page, job) {
-  const { sources } = job.result;
-  const choices = [[undefined, "All"], ...sources.map(({ id }) => [id, id]), [job.graphs[0], "Its own rules"]];
-  const filter = ([source, text], position) => {
-    const current = source === page.params.source && "true";
-    return h("a", { id: `source-${position}`, href: changed({ source, offset: null }), "aria-current": current }, text);
+/** What became of the pairs that a transfer or an alignment was given. */
+export function givenPairs({ alignments, conflicts }) {
+  const row = ({ id, matched, rejected = 0, unmatched }) => [id, ...[matched, rejected, unmatched].map(count)];
+  const merges = conflicts.examples.slice(0, 3).map((names) => names.join(" = "));
+  return [
+    alignments.length > 0 && table(["Alignment", "#Pairs matched", "#Rejected", "#Unmatched"], alignments.map(row)),
+    conflicts.total > 0 &&
+      note(
+        `The given pairs would have merged ${counted(conflicts.total, "group")} of one graph's entities, which stay apart: ${merges.join("; ")}`,
+      ),
+  ];
+}
+
+function outputFiles({ id, version, etag }, { snapshot }) {
+  if (version > 1) return note(`The graph ${id} has been changed since. The additions below are as they were made.`);
+
+  async function check() {
+    if ((await findGraph(id))?.etag !== etag) throw new ApiError(412, "");
+  }
+
+  const files = {
+    "Completed graph": [`kg/${id}/triples`, "tsv"],
+    "Its vectors": [`kg/${id}/embeddings`, "npz", { snapshot }],
   };
-  const filters = h("nav.tabs", { "aria-label": "Additions by source" }, choices.map(filter));
-  return [outcome(job), await linksResult(page, job, "Additions", filters)];
+  return downloads(files, check);
 }
 
-function outcome({ id, result }) {
-  const { output, added, new_entities, candidates, sources, alignments, conflicts, estimate } = result;
+function outcome({ id, result }, output) {
+  const { added, new_entities, candidates, sources, estimate } = result;
   const sourceRow = ({ id, status, note, weight, aligned, added }) => [
     h("div", {}, h("strong", {}, id), note && h("p.muted", {}, note)),
     badge(...STATUSES[status]),
@@ -53,14 +71,6 @@ function outcome({ id, result }) {
   const basis =
     `Of ${counted(candidates, "candidate")}, those with a probability of at least ${percent(estimate.min_probability)} were added. ` +
     `Expected values assume that the target had ${percent(estimate.maturity)} of its facts, ${MATURITY[estimate.maturity_from]}.`;
-  const merges = conflicts.examples
-    .slice(0, 3)
-    .map((names) => names.join(" = "))
-    .join("; ");
-  const files = downloads({
-    "Completed graph": [`kg/${output}/triples`, "tsv"],
-    "Its vectors": [`kg/${output}/embeddings`, "npz"],
-  });
   return card(
     null,
     stats({
@@ -71,16 +81,8 @@ function outcome({ id, result }) {
     }),
     h("p.muted", {}, basis),
     table(["Source", "Status", "Weight", "#Aligned entities", "#Facts added"], sources.map(sourceRow)),
-    alignments.length > 0 &&
-      table(
-        ["Alignment", "#Pairs matched", "#Unmatched"],
-        alignments.map((each) => [each.id, count(each.matched), count(each.unmatched)]),
-      ),
-    conflicts.total > 0 &&
-      note(
-        `The alignments would have merged ${counted(conflicts.total, "group")} of the target's entities, which stay apart: ${merges}`,
-      ),
-    files,
+    givenPairs(result),
+    output && outputFiles(output, result.embedding),
     curl({ path: `jobs/${id}` }),
   );
 }

@@ -1,140 +1,131 @@
 // What was read from a graph's file, and what can be done about it.
 
-import { address, go } from "../core/address.js";
-import { call } from "../core/api.js";
+import { address, go, graphAddress } from "../core/address.js";
+import { call, listing, mayWrite, onlyIf } from "../core/api.js";
 import { h, show } from "../core/dom.js";
-import { count, counted } from "../core/format.js";
-import { card, facts, note, pager, stats, table } from "../parts/blocks.js";
-import { action, ask, attempt, downloads, form } from "../parts/controls.js";
+import { counted } from "../core/format.js";
+import { card, note, pager, problem, table } from "../parts/blocks.js";
+import { action, ask, downloads } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
-import { dropZone, lastUpload, readingFields, readingQuery, upload, uploadRequest } from "../parts/reading.js";
+import { brief, distinctly, lookUp } from "../parts/names.js";
+import {
+  GRAPH_FILE,
+  LABEL_FILE,
+  fileForm,
+  lastUpload,
+  symmetricField,
+  upload,
+  uploadRequest,
+} from "../parts/reading.js";
+import { graphReport, labelReport } from "../parts/report.js";
+import { search } from "../parts/search.js";
 
 const FORMATS = { TSV: "tsv", CSV: "csv", Parquet: "parquet", "N-Triples": "nt" };
 
 export async function dataTab(page, graph) {
-  const request = { path: `kg/${graph.id}/triples`, query: { limit: 10, offset: page.params.offset } };
-  const { triples, total } = await call(request, page.signal);
-  const rows = triples.map((names) => names.map((name) => h("bdi.name", {}, name)));
-  const files = Object.entries(FORMATS).map(([text, format]) => [text, [request.path, format]]);
-  const footer = h("div.heading", {}, downloads(Object.fromEntries(files)), pager(request.query, total));
+  const listed = h("div.triples");
+  const list = async () => show(listed, await triples(page, graph).catch(problem));
+  await list();
   const last = lastUpload(graph);
   const read = last ? uploadRequest(graph.id, last.file, last.query) : { path: `kg/${graph.id}` };
-  return h(
-    "div.columns.aside-last",
-    {},
-    h(
-      "div.stack",
-      {},
-      card("What was read", report(graph.report), rereading(page, graph), curl(read)),
-      card("Triples", table(["Head", "Relation", "Tail"], rows), footer, curl(request)),
-    ),
-    h("div.stack", {}, labels(graph), removal(page, graph)),
-  );
+  const report = card("What was read", graphReport(graph.report), mayWrite() && rereading(page, graph), curl(read));
+  const main = h("div.stack", {}, page.params.about ? [listed, report] : [report, listed]);
+  if (!mayWrite()) return main;
+  return h("div.columns.aside-last", {}, main, h("div.stack", {}, labels(graph, list), removal(page, graph)));
 }
 
-function report(made) {
-  if (made.transfer) {
-    return h(
-      "p",
-      {},
-      "This graph is the result of ",
-      h("a", { href: address(`/jobs/${made.transfer}`) }, "a transfer"),
-      ".",
-    );
-  }
-  if (!made.columns) return stats({ "Added by the last change": count(made.added), Removed: count(made.removed) });
-  const tally = (counts) =>
-    Object.entries(counts)
-      .map(([reason, rows]) => `${reason.replaceAll("_", " ")}: ${count(rows)}`)
-      .join(", ");
-  const column = (title) => (title === null ? "none" : /^\d+$/.test(title) ? `column ${title}` : title);
-  const aside = Object.values(made.set_aside).reduce((sum, rows) => sum + rows, 0);
-  return [
-    stats({
-      Rows: count(made.rows),
-      Kept: count(made.kept),
-      "Merged repeats": count(made.merged),
-      "Set aside": count(aside),
-    }),
-    facts({
-      Format: made.format,
-      "Read as head": column(made.columns.head),
-      "Read as relation": column(made.columns.relation),
-      "Read as tail": column(made.columns.tail),
-      "Why set aside": tally(made.set_aside),
-      "Lines skipped": tally(made.skipped),
-      "Added as mirrors": made.mirrored && count(made.mirrored),
-      "Self-loops, kept": made.self_loops && count(made.self_loops),
-    }),
-  ];
+async function triples({ params, signal }, { id }) {
+  const filter = { entity: params.about, relation: params.relation };
+  const request = { path: `kg/${id}/triples`, query: { ...filter, limit: 25, offset: params.offset } };
+  const { triples, total } = await listing(request, signal);
+  const names = {
+    entities: [params.about ?? [], triples.flatMap(([head, , tail]) => [head, tail])].flat(),
+    relations: triples.map(([, relation]) => relation),
+  };
+  const known = await lookUp(id, names, signal);
+  const cell = (kind, found) => (name) => {
+    const each = found.find((each) => each[kind] === name) ?? { [kind]: name };
+    return [distinctly(each), brief(each)];
+  };
+  const [entity, relation] = [cell("entity", known.entities), cell("relation", known.relations)];
+  const rows = triples.map((names) => [entity(names[0]), relation(names[1]), entity(names[2])]);
+  const files = Object.entries(FORMATS).map(([text, format]) => [text, [request.path, format, filter]]);
+  const all = params.about && h("a.button.quiet", { href: graphAddress(id, "data") }, "Show all triples");
+  return card(
+    null,
+    h("div.heading", {}, h("h2", {}, "Triples", params.about && [" of ", entity(params.about)[0]]), all),
+    search({ id }, "entity", "Find an entity's triples", (about) => go(graphAddress(id, "data", { about }))),
+    table(["Head", "Relation", "Tail"], rows),
+    h("div.heading", {}, downloads(Object.fromEntries(files)), pager(request.query, total)),
+    curl(request),
+  );
 }
 
 function rereading({ signal }, graph) {
   const last = lastUpload(graph);
-  const outlet = h("div.outlet");
-  let file = last?.file;
+  const symmetric = symmetricField(graph.symmetric);
 
-  async function replace(data) {
-    if (!file) throw new Error("Choose the file first.");
-    await upload(graph.id, file, readingQuery(data), graph);
-    if (!signal.aborted) go();
+  async function send(file, query) {
+    const text = `Its ${counted(graph.triples, "triple")} would give way to those of ${file.name}.`;
+    if (file !== last?.file && !(await ask(`Replace ${graph.id}?`, text, { Replace: "danger" }))) return false;
+    await upload(graph.id, file, { ...query, symmetric: symmetric.get() }, graph);
   }
 
-  return h(
-    "details",
-    {},
-    h("summary", {}, "Fix the columns, or use another file"),
-    form(
-      outlet,
-      replace,
-      dropZone("Choose the graph's file", "Its triples replace the present ones", (chosen) => (file = chosen), file),
-      h("div.fields", {}, readingFields({ ...last?.query, symmetric: graph.symmetric })),
-      outlet,
-      h("div.row", {}, h("button.primary", {}, "Replace the triples")),
-    ),
-  );
+  const { element, reopen } = fileForm({
+    kind: GRAPH_FILE,
+    prompt: "Choose the graph's file",
+    hint: "Its triples replace the present ones",
+    submit: "Replace the triples",
+    extra: h("div.fields", {}, symmetric.element),
+    send,
+    done: () => signal.aborted || go(graphAddress(graph.id, "data")),
+  });
+  const ontoggle = () => last && reopen(last);
+  return h("details", { ontoggle }, h("summary", {}, "Fix the columns, or use another file"), element);
 }
 
-function labels(graph) {
-  const path = `kg/${graph.id}/labels`;
+function labels(graph, changed) {
+  const request = { method: "PUT", path: `kg/${graph.id}/labels` };
   const outlet = h("div.outlet", { role: "status" });
-  let labelled = graph.labelled;
+  let [labelled, confirmed] = [graph.labelled, null];
 
-  async function put(file) {
-    const text = "The graph has labels already. This table would take their place.";
-    if (labelled && !(await ask("Replace the labels?", text, { Replace: "danger" }))) return;
-    const { entities, relations, unknown } = await call({ method: "PUT", path, query: { filename: file.name }, file });
+  async function send(file, query) {
+    show(outlet);
+    const text = "A table of entities takes the place of the entities' labels, and one of relations that of theirs.";
+    if (labelled && file !== confirmed && !(await ask("Replace the labels?", text, { Replace: "danger" })))
+      return false;
+    confirmed = file;
+    const report = await call({ ...request, query: { ...query, filename: file.name }, headers: onlyIf(graph), file });
     labelled = true;
-    const strays = unknown ? ` The graph lacks ${counted(unknown, "name")} of the table.` : "";
-    show(
-      outlet,
-      note(`Labelled ${counted(entities, "entity", "entities")} and ${counted(relations, "relation")}.${strays}`),
-    );
+    show(outlet, note(labelReport(report)));
   }
 
-  const zone = dropZone("Choose a table of labels", "Name, label and optional type", (file) =>
-    attempt(zone, outlet, () => put(file)),
-  );
-  const text = labelled
-    ? "This graph has labels. A new table replaces them."
-    : "Labels stand in for names in every answer, and types colour the map.";
+  const { element } = fileForm({
+    kind: LABEL_FILE,
+    prompt: "Choose a table of labels",
+    hint: "Names, with labels, descriptions or types",
+    submit: "Read the labels",
+    send,
+    done: changed,
+  });
   return card(
     "Labels",
-    h("p.muted", {}, text),
-    zone,
+    h("p.muted", {}, "Labels stand in for names in every answer, and types colour the map."),
+    element,
     outlet,
-    curl({ method: "PUT", path, file: { name: "labels.csv" } }),
+    labelled && downloads({ "Present labels": [request.path, "csv"] }),
+    curl({ ...request, file: { name: "labels.csv" } }),
   );
 }
 
-function removal({ signal }, { id, version }) {
-  const request = { method: "DELETE", path: `kg/${id}` };
+function removal({ signal }, graph) {
+  const request = { method: "DELETE", path: `kg/${graph.id}` };
   const text = "Its triples, labels and embeddings go for good.";
   const outlet = h("div.outlet");
 
   async function remove() {
-    if (!(await ask(`Delete ${id}?`, text, { Delete: "danger" }))) return;
-    await call({ ...request, headers: { "If-Match": version } });
+    if (!(await ask(`Delete ${graph.id}?`, text, { Delete: "danger" }))) return;
+    await call({ ...request, headers: onlyIf(graph) });
     if (!signal.aborted) go(address("/"));
   }
 

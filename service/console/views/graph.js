@@ -1,19 +1,22 @@
 // One graph: its tabs, and the embedding that most of them need.
 
 import { changed, go, graphAddress, here } from "../core/address.js";
-import { call, startJob } from "../core/api.js";
+import { call, mayWrite, startJob } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { capitalised, counted } from "../core/format.js";
 import { card, heading, problem } from "../parts/blocks.js";
 import { action } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 import { isOpen, progress } from "../parts/progress.js";
+import { askTab } from "./ask.js";
 import { dataTab } from "./data.js";
 import { mapTab } from "./map.js";
 import { predictTab } from "./predict.js";
 import { qualityTab } from "./quality.js";
+import { reviewTab } from "./review.js";
 
-const TABS = { predict: predictTab, map: mapTab, quality: qualityTab, data: dataTab };
+const TABS = { ask: askTab, predict: predictTab, review: reviewTab, map: mapTab, quality: qualityTab, data: dataTab };
+const NEED_NO_EMBEDDING = ["ask", "data"];
 
 export async function graphView(page, id, tab) {
   const { signal } = page;
@@ -40,8 +43,8 @@ export async function graphView(page, id, tab) {
   return [
     heading(id, sizes.join(" · "), h("nav.tabs", { "aria-label": "Views of the graph" }, Object.keys(TABS).map(link))),
     job && job.status !== "succeeded" && progress("Embedding", job, signal, ended),
-    (!graph.snapshot || graph.stale) && !(job && isOpen(job)) && invitation(page, graph),
-    (graph.snapshot || tab === "data") && (await TABS[tab](page, graph).catch(problem)),
+    (!graph.snapshot || graph.stale) && !(job && isOpen(job)) && invitation(page, graph, tab),
+    (graph.snapshot || NEED_NO_EMBEDDING.includes(tab)) && (await TABS[tab](page, graph).catch(problem)),
   ];
 }
 
@@ -54,19 +57,19 @@ async function embedJob({ params, signal }, id) {
   return jobs.find(({ kind, graphs }) => kind === "embed" && graphs[0] === id);
 }
 
-function invitation({ signal }, { id, stale }) {
+function invitation({ signal }, { id, stale }, tab) {
   const request = { method: "POST", path: `kg/${id}/embed` };
   const outlet = h("div.outlet");
 
   async function embed() {
     const job = await startJob(request);
-    if (!signal.aborted) go(graphAddress(id, "predict", { job: job.id }));
+    if (!signal.aborted) go(tab === "data" ? graphAddress(id, "predict", { job: job.id }) : changed({ job: job.id }));
   }
 
   const [title, text] = stale
     ? ["The graph has changed", "Answers still come from the version that was last embedded."]
-    : ["Ready to embed", "Embedding gives the graph its vectors, predictions and map."];
+    : ["Not embedded yet", "Embedding gives the graph its vectors, predictions and map."];
   const words = h("div", {}, h("h2", {}, title), h("p.muted", {}, text));
-  const button = action("button.primary", stale ? "Embed again" : "Embed", outlet, embed);
-  return card(null, h("div.heading", {}, words, button), outlet, curl(request));
+  const button = mayWrite() && action("button.primary", stale ? "Embed again" : "Embed", outlet, embed);
+  return h("section.card.invitation", {}, h("div.heading", {}, words, button), outlet, button && curl(request));
 }

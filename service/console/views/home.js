@@ -1,18 +1,22 @@
-// The graphs, and adding one.
+// The graphs, and adding some.
 
 import { ID, go, graphAddress } from "../core/address.js";
-import { call, findGraph, startJob } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { count, time } from "../core/format.js";
+import { findGraph, listing, mayWrite, startJob } from "../core/api.js";
+import { h, show } from "../core/dom.js";
+import { count, counted, time } from "../core/format.js";
 import { sampleGraph } from "../core/sample.js";
-import { badge, card, heading, pager, table } from "../parts/blocks.js";
-import { action, ask, field, form } from "../parts/controls.js";
+import { badge, card, empty, heading, pager, table } from "../parts/blocks.js";
+import { action, ask, field } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
-import { dropZone, readingFields, readingQuery, upload, uploadRequest } from "../parts/reading.js";
+import { GRAPH_FILE, fileForm, symmetricField, upload, uploadRequest } from "../parts/reading.js";
 
 export async function homeView({ params, signal }) {
   const request = { path: "kg", query: { limit: 50, offset: params.offset } };
-  const { graphs, total } = await call(request, signal);
+  const { graphs, total } = await listing(request, signal);
+  const titles = ["Graph", "#Entities", "#Relations", "#Triples", "State", "Changed"];
+  const list =
+    total > 0 && card("Your graphs", table(titles, graphs.map(row)), pager(request.query, total), curl(request));
+  if (!mayWrite()) return [heading("Graphs"), list || card(null, empty("No graphs yet", "This key may only read."))];
   const outlet = h("div.outlet");
 
   async function trySample() {
@@ -22,12 +26,11 @@ export async function homeView({ params, signal }) {
   }
 
   const sample = action(total ? "button" : "button.primary", "Try a sample", outlet, trySample);
-  const titles = ["Graph", "#Entities", "#Relations", "#Triples", "State", "Changed"];
   return [
-    heading("Graphs", "Upload a graph, and get its vectors and its missing links, each with the evidence.", sample),
+    heading("Graphs", "Upload a graph, ask it questions, and find its missing links, each with the evidence.", sample),
     outlet,
     card(null, uploadForm(signal), curl(uploadRequest("mine", { name: "graph.tsv" }))),
-    total > 0 && card("Your graphs", table(titles, graphs.map(row)), pager(request.query, total), curl(request)),
+    list,
   ];
 }
 
@@ -58,55 +61,49 @@ async function freeId(taken) {
 }
 
 function uploadForm(signal) {
-  let file = null;
-  const outlet = h("div.outlet");
-  const hint = "Letters, digits, _, - and .";
   const name = h("input", {
-    name: "id",
     pattern: ID,
-    title: hint,
+    title: "Letters, digits, _, - and .",
     placeholder: "From the file's name",
     autocomplete: "off",
+    oninvalid: () => (options.open = true),
   });
-  const options = h(
-    "details",
-    {},
-    h("summary", {}, "Name and columns"),
-    h("div.fields", {}, field("Name", name), readingFields()),
-  );
-  const again = h("div.row", { hidden: true }, h("button.primary", {}, "Read the file"));
+  const symmetric = symmetricField();
+  const fields = h("div.fields", {}, field("Name", name), symmetric.element);
+  const options = h("details", {}, h("summary", {}, "Name and two-way relations"), fields);
+  const [added, tally] = [[], h("p.outlet.muted", { role: "status" })];
+  let inheritor = null;
 
-  async function submit(data) {
-    if (!file) return;
-    const chosen = file;
-    let id = data.get("id") || idFor(chosen.name);
+  async function send(file, query) {
+    let id = name.value || idFor(file.name);
     let existing = await findGraph(id);
     if (existing) {
       const other = await freeId(id);
-      const text = `It has ${count(existing.triples)} triples. Replace them with this file's, or keep both and name the new graph ${other}.`;
+      const text = `It has ${counted(existing.triples, "triple")}. Replace them with this file's, or keep both and name the new graph ${other}.`;
       const answer = await ask(`The graph ${id} exists`, text, { Replace: "danger", "Keep both": "primary" });
-      if (!answer) return;
+      if (!answer) return false;
       if (answer === "Keep both") [id, existing] = [other, null];
     }
-    await upload(id, chosen, readingQuery(data), existing).catch((error) => {
-      options.open ||= error.status === 422;
-      throw error;
-    });
-    if (!signal.aborted) go(graphAddress(id, "data"));
+    // They go into the field, and only once, so that one which the new file lacks can be taken out.
+    if (existing?.symmetric.length && file !== inheritor) {
+      symmetric.set([...new Set([...existing.symmetric, ...symmetric.get()])]);
+      [inheritor, options.open] = [file, true];
+    }
+    await upload(id, file, { ...query, symmetric: symmetric.get() }, existing);
+    added.push(id);
+    show(tally, `Added ${added.join(", ")}.`);
+    name.value = "";
+    symmetric.set([]);
   }
 
-  function choose(chosen) {
-    file = chosen;
-    again.hidden = false;
-    options.open ||= !name.validity.valid;
-    element.requestSubmit();
-  }
-
-  const zone = dropZone(
-    "Drop a file here, or choose one",
-    "CSV, TSV, Excel, JSON, Parquet or RDF, with a head, relation and tail in each row",
-    choose,
-  );
-  const element = form(outlet, submit, zone, outlet, options, again);
-  return element;
+  return fileForm({
+    kind: GRAPH_FILE,
+    prompt: "Drop files here, or choose them",
+    hint: "CSV, TSV, Excel, JSON, Parquet, RDF, GraphML and more. Each file becomes a graph.",
+    submit: "Read the file",
+    multiple: true,
+    extra: [options, tally],
+    send,
+    done: () => signal.aborted || go(added.length === 1 ? graphAddress(added[0], "data") : undefined),
+  }).element;
 }

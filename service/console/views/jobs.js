@@ -1,56 +1,49 @@
-// The list of jobs, and one job with its result.
+// The list of jobs.
 
-import { address, go, graphAddress } from "../core/address.js";
-import { call } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { capitalised, time } from "../core/format.js";
+import { address } from "../core/address.js";
+import { listing } from "../core/api.js";
+import { h, show } from "../core/dom.js";
+import { time } from "../core/format.js";
+import { inputsOf, optionsOf, outcomeOf, titleOf } from "../core/jobs.js";
 import { card, empty, heading, pager, problem, table } from "../parts/blocks.js";
 import { curl } from "../parts/curl.js";
-import { evaluationTable } from "../parts/metrics.js";
-import { isOpen, progress, statusBadge } from "../parts/progress.js";
-import { linksResult, transferResult } from "./additions.js";
+import { isOpen, statusBadge } from "../parts/progress.js";
 
-const REFRESH_MS = 3000;
-
-const titleOf = ({ kind, graphs }) => `${capitalised(kind)} ${kind === "transfer" ? "into " : ""}${graphs[0] ?? ""}`;
+const REFRESH_MS = 2000;
 
 export async function jobsView({ params, signal }) {
   const request = { path: "jobs", query: { limit: 25, offset: params.offset } };
-  const { jobs, total } = await call(request, signal);
-  if (jobs.some(isOpen)) setTimeout(() => signal.aborted || go(), REFRESH_MS);
-  const row = (job) => [
-    h("a.strong", { id: `job-${job.id}`, href: address(`/jobs/${job.id}`) }, titleOf(job)),
+  const [rows, trouble] = [h("div.stack.jobs"), h("div.outlet")];
+  const later = () => setTimeout(() => signal.aborted || refresh().catch(failed), REFRESH_MS);
+
+  async function refresh() {
+    const { jobs, total } = await listing(request, signal);
+    const focused = rows.contains(document.activeElement) && document.activeElement.id;
+    const content = total
+      ? table(["Job", "Status", "Result", "Accepted", "#Took"], jobs.map(row))
+      : empty("No jobs yet", "Embedding a graph or running a transfer starts one.");
+    show(rows, content, pager(request.query, total));
+    show(trouble);
+    document.getElementById(focused)?.focus({ preventScroll: true });
+    if (jobs.some(isOpen)) later();
+  }
+
+  function failed(error) {
+    show(trouble, problem({ ...error, message: `${error.message} The list may be out of date; trying again.` }));
+    later();
+  }
+
+  await refresh();
+  return [heading("Jobs"), trouble, card(null, rows, curl(request))];
+}
+
+function row(job) {
+  const link = h("a.strong", { id: `job-${job.id}`, href: address(`/jobs/${job.id}`) }, titleOf(job));
+  return [
+    [link, h("p.muted", {}, inputsOf(job)), h("p.muted", {}, optionsOf(job))],
     statusBadge(job),
+    outcomeOf(job),
     h("time.muted", {}, time(job.created)),
     job.started && job.ended && `${((new Date(job.ended) - new Date(job.started)) / 1000).toFixed(1)} s`,
   ];
-  const listing = total
-    ? table(["Job", "Status", "Accepted", "#Took"], jobs.map(row))
-    : empty("No jobs yet", "Embedding a graph or running a transfer starts one.");
-  return [heading("Jobs"), card(null, listing, pager(request.query, total), curl(request))];
-}
-
-export async function jobView(page, id) {
-  const request = { path: `jobs/${id}` };
-  const job = await call(request, page.signal);
-  const title = (...actions) => heading(titleOf(job), time(job.created), actions);
-  if (job.status !== "succeeded") return [title(), progress("Progress", job, page.signal, () => go())];
-  const graph = job.result.output ?? job.graphs[0];
-  const open =
-    graph &&
-    h(
-      "a.button",
-      { href: graphAddress(graph, "predict") },
-      job.result.output ? "Open the completed graph" : "Open the graph",
-    );
-  return [title(open), await result(page, job, request).catch(problem)];
-}
-
-async function result(page, job, request) {
-  if (job.kind === "transfer") return transferResult(page, job);
-  if (job.result.links) return linksResult(page, job, "Links");
-  const content = job.result.per_relation
-    ? evaluationTable(job.result)
-    : h("pre", {}, JSON.stringify(job.result, null, 2));
-  return card("Result", content, curl(request));
 }

@@ -4,17 +4,18 @@ import { changed, go, graphAddress } from "../core/address.js";
 import { call } from "../core/api.js";
 import { h, show } from "../core/dom.js";
 import { count, counted, shown } from "../core/format.js";
-import { card, later, named, problem } from "../parts/blocks.js";
+import { card, later, problem } from "../parts/blocks.js";
 import { downloads } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
+import { amongOthers, distinctly, entityTitle, lookUp } from "../parts/names.js";
 import { plot } from "../parts/plot.js";
 import { search } from "../parts/search.js";
 
 const COLOURS = 7;
 
-export async function mapTab(page, { id }) {
-  const finder = search(id, "entity", "Search entities", (entity) => go(changed({ entity })));
-  return [finder, later("Laying out the map", map(page, id))];
+export async function mapTab(page, graph) {
+  const finder = search(graph, "entity", "Search entities", (entity) => go(changed({ entity })));
+  return [finder, later("Laying out the map", map(page, graph))];
 }
 
 /** The commonest groups get a colour each. A group is a type, or in a graph without types, a role. */
@@ -29,9 +30,16 @@ function grouping(points) {
   return { seriesOf, legend: h("ul.legend", { "aria-label": "Colours" }, keys, others) };
 }
 
-async function map({ params, signal }, id) {
+async function map({ params, signal }, graph) {
+  const { id } = graph;
   const request = { path: `kg/${id}/map`, query: { entity: params.entity } };
-  const { points, total } = await call(request, signal);
+  let unknown = null;
+  // The map is still worth seeing without an entity that its embedding lacks.
+  const { points, total } = await call(request, signal).catch((error) => {
+    if (error.status !== 404) throw error;
+    unknown = error;
+    return call({ path: request.path }, signal);
+  });
   const { seriesOf, legend } = grouping(points);
   const dots = points.map((point) => ({
     ...point,
@@ -49,7 +57,7 @@ async function map({ params, signal }, id) {
   async function select(dot) {
     current = dot;
     mark(dot);
-    const content = await neighbours(id, dot, signal).catch(problem);
+    const content = await neighbours(graph, dot, signal).catch(problem);
     if (current === dot) show(panel, content);
   }
 
@@ -60,7 +68,8 @@ async function map({ params, signal }, id) {
   }
 
   const { element, mark } = plot(dots, onselect, signal);
-  if (params.entity) await select(dots.find(({ entity }) => entity === params.entity));
+  if (unknown) show(panel, problem(unknown));
+  else if (params.entity) await select(dots.find(({ entity }) => entity === params.entity));
   const extent = points.length < total ? `The ${count(points.length)} best connected of ${count(total)} entities.` : "";
   const vectors = `kg/${id}/embeddings`;
   const files = downloads({ npz: [vectors, "npz"], Parquet: [vectors, "parquet"], TSV: [vectors, "tsv"] });
@@ -69,30 +78,28 @@ async function map({ params, signal }, id) {
   return h("div.columns.aside-last", {}, whole, panel);
 }
 
-async function neighbours(id, { entity, label, facts, types }, signal) {
+async function neighbours({ id, snapshot }, { entity, facts }, signal) {
   const request = { path: `kg/${id}/similar`, query: { entity } };
-  const { similar } = await call(request, signal);
-  const item = ({ entity, label, similarity }) =>
+  const [{ similar }, { entities }] = await Promise.all([
+    call(request, signal),
+    lookUp(id, { entities: [entity] }, signal, snapshot),
+  ]);
+  const item = (each) =>
     h(
       "li",
       {},
       h(
         "a",
-        { href: graphAddress(id, "map", { entity }) },
-        named(entity, label),
+        { href: graphAddress(id, "map", { entity: each.entity }) },
+        h("span", {}, distinctly(each)),
         " ",
-        h("span.muted", {}, similarity.toFixed(2)),
+        h("span.muted", {}, each.similarity.toFixed(2)),
       ),
     );
   return card(
     null,
-    h(
-      "div",
-      {},
-      h("h2", {}, named(entity, label)),
-      h("p.muted.name", {}, [...types.slice(0, 5), counted(facts, "fact")].join(" · ")),
-    ),
-    h("div", {}, h("h3", {}, "Most similar, by cosine"), h("ul.menu", {}, similar.map(item))),
+    entityTitle(entities[0], counted(facts, "fact")),
+    h("div", {}, h("h3", {}, "Most similar, by cosine"), h("ul.menu", {}, amongOthers(similar).map(item))),
     h("a.button", { href: graphAddress(id, "predict", { entity }) }, "Predict its links"),
     curl(request),
   );

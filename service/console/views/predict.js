@@ -4,25 +4,28 @@ import { go, graphAddress } from "../core/address.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { badge, card, empty, named, problem } from "../parts/blocks.js";
+import { badge, card, empty, moreAnswers, named, problem } from "../parts/blocks.js";
 import { curl } from "../parts/curl.js";
-import { entityLink, linkList, triple } from "../parts/links.js";
+import { linkList, triple } from "../parts/links.js";
+import { amongOthers, entityLink, entityTitle, lookUp } from "../parts/names.js";
 import { search } from "../parts/search.js";
 
 const opposite = (end) => (end === "head" ? "tail" : "head");
 
-export async function predictTab(page, { id }) {
-  const finder = search(id, "entity", "Search entities", (entity) => go(graphAddress(id, "predict", { entity })));
-  return [finder, await (page.params.entity ? entityPage : starters)(page, id).catch(problem)];
+export async function predictTab(page, graph) {
+  const finder = search(graph, "entity", "Search entities", (entity) =>
+    go(graphAddress(graph.id, "predict", { entity })),
+  );
+  return [finder, await (page.params.entity ? entityPage : starters)(page, graph).catch(problem)];
 }
 
-async function starters({ signal }, id) {
-  const request = { path: `kg/${id}/entities`, query: { limit: 12 } };
+async function starters({ signal }, { id, snapshot }) {
+  const request = { path: `kg/${id}/entities`, query: { limit: 12, snapshot } };
   const { entities } = await call(request, signal);
   const chips = h(
     "div.row",
     {},
-    entities.map((entity) => entityLink(id, entity)),
+    amongOthers(entities).map((entity) => entityLink(id, entity)),
   );
   return card(
     null,
@@ -31,24 +34,32 @@ async function starters({ signal }, id) {
   );
 }
 
-async function entityPage({ params, signal }, id) {
-  const about = await call({ path: `kg/${id}/questions`, query: { entity: params.entity, limit: 1000 } }, signal);
-  const chosen = { relation: params.relation, asks: params.asks === "head" ? "head" : "tail" };
-  const isChosen = ({ relation, asks }) => relation === chosen.relation && asks === chosen.asks;
-  const question = params.relation ? (about.questions.find(isChosen) ?? chosen) : about.questions[0];
-  const answers = await predictions(id, about, question, signal).catch(problem);
-  return h("div.columns", {}, questions(id, about, question), answers);
+async function entityPage(page, graph) {
+  const { entity, relation, asks } = page.params;
+  const suited = (query) => call({ path: `kg/${graph.id}/questions`, query: { entity, ...query } }, page.signal);
+  const [all, known, chosen] = await Promise.all([
+    suited({ limit: 1000 }),
+    lookUp(graph.id, { entities: [entity] }, page.signal, graph.snapshot),
+    relation && suited({ relation }),
+  ]);
+  const about = { ...all, ...known.entities[0] };
+  // Where the address leaves it open, the first is the likeliest question, or direction.
+  const choices = (chosen || all).questions;
+  const question = choices.find((each) => each.asks === asks) ?? { ...choices[0], ...(asks && { asks }) };
+  const answers = await predictions(graph.id, about, question, page).catch(problem);
+  return h("div.columns.answers-first", {}, questions(graph, about, question), answers);
 }
 
 const addressOf = (id, { entity }, { relation, asks }) => graphAddress(id, "predict", { entity, relation, asks });
 
-function questions(id, about, current) {
+function questions(graph, about, current) {
+  const { id } = graph;
   function item(question, position) {
     const { relation, label, stated } = question;
     const attributes = {
       id: `question-${position}`,
       href: addressOf(id, about, question),
-      "aria-current": question === current && "true",
+      "aria-current": relation === current.relation && question.asks === current.asks && "true",
     };
     return h(
       "li",
@@ -73,43 +84,47 @@ function questions(id, about, current) {
     return items.length > 0 && h("div", {}, h("h3", {}, title), list);
   }
 
-  const { entity, label, types } = about;
-  const title = h("h2", {}, named(entity, label));
-  const details = [title.textContent === entity ? [] : entity, types.slice(0, 5)].flat().join(" · ");
   return card(
     null,
-    h("div", {}, title, h("p.muted.name", {}, details)),
+    entityTitle(about),
     group("Links from it", "tail"),
     group("Links to it", "head"),
-    search(id, "relation", "Another relation", (relation) => go(addressOf(id, about, { relation, asks: "tail" }))),
+    search(graph, "relation", "Another relation", (relation) => go(addressOf(id, about, { relation }))),
   );
 }
 
-async function predictions(id, about, { relation, label, asks, stated, examples }, signal) {
-  const request = { path: `kg/${id}/predict`, query: { [opposite(asks)]: about.entity, relation, explain: true } };
+async function predictions(id, about, { relation, label, asks, stated, examples }, { params, signal }) {
+  const request = {
+    path: `kg/${id}/predict`,
+    query: { [opposite(asks)]: about.entity, relation, explain: true, k: params.k },
+  };
   const { predictions } = await call(request, signal);
   const ends = [named(about.entity, about.label), h("span.unknown", {}, "?")];
   const [head, tail] = asks === "tail" ? ends : ends.reverse();
-  const title = h("h2.question", {}, triple(head, named(relation, label ?? predictions[0]?.relation_label), tail));
+  const title = h("h2.question", {}, triple(head, named(relation, label), tail));
   const reverse = h(
     "a.button.quiet",
     { id: "reverse", href: addressOf(id, about, { relation, asks: opposite(asks) }) },
     "Reverse",
   );
-  const more = stated > examples?.length && h("span.muted", {}, `and ${count(stated - examples.length)} more`);
+  const all = graphAddress(id, "data", { about: about.entity, relation });
+  const more = stated > examples.length && h("a", { href: all }, `and ${count(stated - examples.length)} more`);
   const hint = "Each percentage is the chance that the link is true, although the graph does not state it.";
   return card(
     null,
     h("div.heading", {}, h("div", {}, title, h("p.muted", {}, hint)), reverse),
     stated > 0 &&
       h(
-        "div.row",
+        "div.row.stated",
         {},
         h("span.muted", {}, "Stated"),
-        examples.map((each) => entityLink(id, each)),
+        amongOthers(examples).map((each) => entityLink(id, each)),
         more,
       ),
-    predictions.length ? linkList(id, predictions, asks) : h("p", {}, "There is no further candidate."),
+    predictions.length
+      ? linkList(predictions, { [asks]: id }, { asked: asks })
+      : h("p", {}, "There is no further candidate."),
+    moreAnswers(predictions.length),
     curl(request),
   );
 }

@@ -1,34 +1,43 @@
 // How well an embedding finds facts that were hidden from it.
 
-import { changed, go } from "../core/address.js";
-import { call, startJob } from "../core/api.js";
+import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { capitalised, count, counted, percent, time } from "../core/format.js";
 import { card, facts, note, problem, stats } from "../parts/blocks.js";
-import { action } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
-import { evaluationTable, metricsTable } from "../parts/metrics.js";
-import { isOpen, progress } from "../parts/progress.js";
+import { metricTerms, metricsTable, relationsTable } from "../parts/metrics.js";
 
 export async function qualityTab(page, { id }) {
   const request = { path: `kg/${id}/snapshots` };
   const { snapshots } = await call(request, page.signal);
-  const [{ quality, dim, started_from, reason, trained, created }] = snapshots;
+  const [{ snapshot, version, quality, dim, started_from, reason, trained, created }] = snapshots;
   const model = trained ? `${started_from}, trained further on this graph` : started_from;
   const embedding = card(
     "Embedding",
     h("p.muted", {}, capitalised(reason)),
-    facts({ Model: model, Dimensions: count(dim), Made: time(created) }),
+    facts({
+      Model: model,
+      Dimensions: count(dim),
+      "Predicts from": quality.reads_text ? "Links, texts and values" : "Links",
+      Made: time(created),
+    }),
   );
+  const older =
+    quality.best &&
+    (quality.version ?? version) < version &&
+    note(
+      `These figures were measured on version ${quality.version}. Version ${version} differs too little to be measured again.`,
+    );
   const measured = [
-    card("Hold-out quality", holdOut(quality), curl(request)),
-    quality.best && (await byRelation(page, id).catch(problem)),
+    card("Hold-out quality", older, holdOut(quality), curl(request)),
+    quality.best && (await byRelation(page, id, snapshot).catch(problem)),
   ];
-  return h("div.columns.aside-last", {}, h("div.stack", {}, measured), embedding);
+  const aside = h("div.stack", {}, embedding, quality.best && card("Terms", metricTerms()));
+  return h("div.columns.aside-last", {}, h("div.stack", {}, measured), aside);
 }
 
 function holdOut({ hidden_facts, best, vectors, note: caveat }) {
-  const method = `${counted(hidden_facts, "fact")} were hidden from training, then asked for from both ends and ranked among all entities.`;
+  const method = `${counted(hidden_facts, "fact")} were hidden from training. Some or all were then asked for from both ends, and ranked among all entities.`;
   return [
     caveat && note(caveat),
     best && [
@@ -43,25 +52,8 @@ function holdOut({ hidden_facts, best, vectors, note: caveat }) {
   ];
 }
 
-async function byRelation({ params, signal }, id) {
-  const request = { method: "POST", path: `kg/${id}/evaluate` };
-  const job = params.evaluation && (await call({ path: `jobs/${encodeURIComponent(params.evaluation)}` }, signal));
-  if (job?.status === "succeeded") return card("By relation", evaluationTable(job.result), curl(request));
-  const outlet = h("div.outlet");
-
-  async function evaluate() {
-    const { id } = await startJob(request);
-    if (!signal.aborted) go(changed({ evaluation: id }), { replace: true });
-  }
-
-  const title = h(
-    "div.heading",
-    {},
-    h("h2", {}, "By relation"),
-    action("button", "Show each relation", outlet, evaluate),
-  );
-  return [
-    job && progress("Evaluating", job, signal, () => go()),
-    !(job && isOpen(job)) && card(null, title, outlet, curl(request)),
-  ];
+async function byRelation({ signal }, id, snapshot) {
+  const request = { path: `kg/${id}/quality`, query: { snapshot } };
+  const { relations } = await call(request, signal);
+  return card("By relation", relationsTable(relations), curl(request));
 }

@@ -1,11 +1,11 @@
 // Setting up a transfer.
 
 import { ID, address, go } from "../core/address.js";
-import { call, startJob } from "../core/api.js";
+import { allGraphs, mayWrite, startJob } from "../core/api.js";
 import { h, show } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { sampleTransfer } from "../core/sample.js";
-import { card, empty, heading } from "../parts/blocks.js";
+import { card, empty, heading, readOnly } from "../parts/blocks.js";
 import { action, field, form, select } from "../parts/controls.js";
 import { curl } from "../parts/curl.js";
 
@@ -19,6 +19,7 @@ const ROLES = [
 const requestFor = (json) => ({ method: "POST", path: "transfer", json });
 
 export async function transferView({ params, signal }) {
+  if (!mayWrite()) return [heading("Transfer"), readOnly("a transfer")];
   const graphs = await allGraphs(signal);
   const outlet = h("div.outlet");
 
@@ -44,14 +45,6 @@ export async function transferView({ params, signal }) {
           curl(requestFor({ target: "young", sources: ["mature"] })),
         ),
   ];
-}
-
-async function allGraphs(signal) {
-  const graphs = [];
-  for (;;) {
-    const page = await call({ path: "kg", query: { limit: 1000, offset: graphs.length } }, signal);
-    if (graphs.push(...page.graphs) >= page.total) return graphs;
-  }
 }
 
 /** The request's body for the form's values, in which `role:ID` is a graph's part. */
@@ -91,7 +84,7 @@ function setUp(graphs, params, start) {
   const byName = select(
     { name: "by_name" },
     [
-      ["", "Only without alignments"],
+      ["", "If the graphs bear it out"],
       ["true", "Yes"],
       ["false", "No"],
     ],
