@@ -4,10 +4,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import orjson
 import polars as pl
+import typer
 
 from kgserve.cli.inputs import (
     find_model,
@@ -27,6 +29,7 @@ from kgserve.labels import LabelledGraph, with_described_entities
 from kgserve.links import Row
 from kgserve.options import EmbedOptions, TrainOptions
 from kgserve.progress import Progress, portion
+from model.jit.first_run import compiling_beside
 from model.predictor import evaluation
 from model.predictor.answering import Predictor
 from model.results import EmbedSummary
@@ -134,17 +137,18 @@ def _embed(
     device, previous = load_torch(embedding.device, progress), file if file.is_dir() else None
     from model.embed.job import embed_graph
 
-    return embed_graph(
-        graph,
-        folder,
-        options=options,
-        labels=labels,
-        validation=validation,
-        model=model,
-        previous=previous,
-        device=device,
-        progress=progress,
-    )
+    with compiling_beside(["model.predictor.answering:warm_up_shortlist"], partial(typer.echo, err=True)):
+        return embed_graph(
+            graph,
+            folder,
+            options=options,
+            labels=labels,
+            validation=validation,
+            model=model,
+            previous=previous,
+            device=device,
+            progress=progress,
+        )
 
 
 def _vectors(answerer: Answerer, format: str, summary: EmbedSummary) -> Iterable[bytes]:

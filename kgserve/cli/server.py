@@ -17,6 +17,7 @@ from kgserve.queue import Queue
 from kgserve.settings import Settings
 from kgserve.store import Store
 from kgserve.store.disk import DiskBlobs
+from model.jit.first_run import compiling_beside
 from model.predictor.answering import warm_up
 from service.access import Access
 from service.app import create_app
@@ -59,7 +60,7 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
             host = f"[{settings.host}]" if ":" in settings.host else settings.host
             log("listening", url=f"http://{host}:{listener.getsockname()[1]}", data=settings.data)
             group.create_task(server.serve([listener]))
-            warming = group.create_task(asyncio.to_thread(warm_up))
+            warming = group.create_task(asyncio.to_thread(_warm_up, worker is not None))
             working = group.create_task(_work(worker, warming, stop) if worker else stop.wait())
             chores = [
                 group.create_task(_become_ready(gateway, worker, warming)),
@@ -71,6 +72,12 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
             gateway.ready, server.should_exit = False, True
             await working
             gateway.closing = True
+
+
+def _warm_up(has_worker: bool) -> None:
+    later = ["model.embed.job:warm_up_training"] * has_worker + ["service.warming:warm_up_features"]
+    with compiling_beside(later, log):
+        warm_up()
 
 
 async def _work(worker: Worker, warming: asyncio.Task[None], stop: asyncio.Event) -> None:

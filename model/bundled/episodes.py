@@ -102,7 +102,8 @@ def reading_episodes(
                 )
                 hidden = generator.permutation(np.concatenate([hidden, lost]))
                 node_data = NodeData.of(Labels.align(graph.entities, labels))
-                yield RankerEpisode(f"{name} {size} {form}", kept, hidden, vectors, node_data)
+                if node_data:
+                    yield RankerEpisode(f"{name} {size} {form}", kept, hidden, vectors, node_data)
 
 
 def piece_of(graph: Graph, most_triples: int, generator: np.random.Generator) -> Graph:

@@ -19,6 +19,7 @@ from model.predictor.ranker.network import Ranker
 from model.predictor.ranker.training import train_ranker
 from model.predictor.ranking import best_rows
 from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer
+from model.predictor.signals.catalogue import describe
 from model.predictor.sources import Sources
 from model.results import Evaluation
 
@@ -41,7 +42,7 @@ class _Effort(NamedTuple):
 
 
 # A user's examples can differ from anything that the bundled ranker has met, so it may move further.
-_USUAL, _WITH_EXAMPLES = _Effort(4000, 5, 0.0004), _Effort(12_000, 6, 0.002)
+_USUAL, _WITH_EXAMPLES = _Effort(3200, 4, 0.0008), _Effort(12_000, 6, 0.002)
 
 
 @dataclass(frozen=True)
@@ -97,14 +98,21 @@ def fit_predictor(
     asked = hidden_questions(hidden, _CHECKED)
     questions = with_blanks(index, hidden, asked, len(asked) // 3 + 1, share) if asked else []
     tunes = tune and len(hidden) >= _LEAST_TO_TUNE
-    best = _first_check(sources, questions, portion(progress, 0, 0.15 if tunes else 0.8))
+    best = (
+        _weigh_texts(sources, questions, portion(progress, 0, 0.2 if tunes else 0.9))
+        if sources.reading
+        else None
+    )
+    scorer = best.scorer if best else EvidenceScorer(sources, bundled_ranker())
     if tunes:
         effort = _WITH_EXAMPLES if are_examples else _USUAL
-        tuned = _tune(best.scorer, hidden, share, effort, device, portion(progress, 0.15, 0.75))
-        rival = _check(tuned, questions, portion(progress, 0.75, 0.9))
+        tuned = _tune(scorer, hidden, share, effort, device, portion(progress, 0.2, 0.75))
+        best, rival = _check([scorer, tuned], questions, portion(progress, 0.75, 0.9))
         best = rival if rival.gain_over(best)[0] > 0 else best
+    elif best is None:
+        [best] = _check([scorer], questions, portion(progress, 0, 0.9))
     stride = max(len(questions) * index.adjacency.num_nodes // _VECTOR_WORK, 1)
-    by_vectors = _check(VectorScorer(sources), questions[::stride], portion(progress, 0.9, 1))
+    [by_vectors] = _check([VectorScorer(sources)], questions[::stride], portion(progress, 0.9, 1))
     checks: dict[Method, _Check[Any]] = {"best": best, "vectors": by_vectors}
     calibrations = {
         method: Calibration.fit(
@@ -119,35 +127,44 @@ def fit_predictor(
     return Fitted(best.scorer.ranker, best.scorer.sources.reading is not None, calibrations, evaluations)
 
 
-def _first_check(
+def _weigh_texts(
     sources: Sources, questions: list[HiddenQuestion], progress: Progress
 ) -> _Check[EvidenceScorer]:
-    """Of a bundled ranker: the one that reads, unless the hidden facts speak against the texts."""
-    plain = EvidenceScorer(replace(sources, reading=None), bundled_ranker())
-    if sources.reading is None:
-        return _check(plain, questions, progress)
-    reading = _check(
-        EvidenceScorer(sources, bundled_ranker(reads=True)), questions, portion(progress, 0, 0.5)
-    )
-    if sources.reading.unlinked[0]:  # nothing else can speak for an entity with no fact
+    """The check of the bundled ranker that reads, unless the hidden facts speak against the texts."""
+    scorer = EvidenceScorer(sources, bundled_ranker(reads=True))
+    [reading] = _check([scorer], questions, portion(progress, 0, 0.5))
+    if sources.reading and sources.reading.unlinked[0]:  # nothing else can speak for an entity with no fact
         return reading
-    without = _check(plain, questions, portion(progress, 0.5, 1))
+    plain = EvidenceScorer(replace(sources, reading=None), bundled_ranker())
+    [without] = _check([plain], questions, portion(progress, 0.5, 1))
     gain, error = reading.gain_over(without)
     return reading if gain > -_TEXT_CREDIT * error else without
 
 
-def _check(scorer: _Scorer, questions: list[HiddenQuestion], progress: Progress) -> _Check[_Scorer]:
-    def ask(question: HiddenQuestion) -> tuple[ScoredCandidates, Floats]:
-        answers = scorer.answer(question.anchor, question.role)
-        rows = best_rows(answers.score, answers.entities, np.flatnonzero(~answers.stated), 16)
-        return answers.take(rows), shortlist_ranks(scorer, question, answers)
+def _check(
+    scorers: list[_Scorer], questions: list[HiddenQuestion], progress: Progress
+) -> list[_Check[_Scorer]]:
+    """The scorers have the same sources, so a question's evidence is gathered once."""
 
-    check = _Check(scorer, questions, [], [])
-    for answers, ranks in map_in_threads(ask, questions):
-        check.answers.append(answers)
-        check.ranks.append(ranks)
-        progress("calibrating", len(check.ranks) / len(questions))
-    return check
+    def ask(question: HiddenQuestion) -> list[tuple[ScoredCandidates, Floats]]:
+        found, described = [], None
+        for scorer in scorers:
+            if isinstance(scorer, EvidenceScorer):
+                described = described or describe(scorer.sources, question.anchor, question.role)
+                answers = scorer.scored(*described, question.role)
+            else:
+                answers = scorer.answer(question.anchor, question.role)
+            rows = best_rows(answers.score, answers.entities, np.flatnonzero(~answers.stated), 16)
+            found.append((answers.take(rows), shortlist_ranks(scorer, question, answers)))
+        return found
+
+    checks = [_Check(scorer, questions, [], []) for scorer in scorers]
+    for done, found in enumerate(map_in_threads(ask, questions), 1):
+        for check, (answers, ranks) in zip(checks, found, strict=True):
+            check.answers.append(answers)
+            check.ranks.append(ranks)
+        progress("calibrating", done / len(questions))
+    return checks
 
 
 def _tune(

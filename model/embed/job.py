@@ -12,6 +12,7 @@ from kgserve.graph import Graph
 from kgserve.labels import Labels, with_described_entities
 from kgserve.options import EmbedOptions
 from kgserve.progress import Progress, portion, silent
+from model.bundled import GENERAL, bundled_models
 from model.embed.choosing import PREVIOUS, ModelChoice, choose_model
 from model.embed.framing import write_served
 from model.embed.history import History, Lineage, hash_facts, sample
@@ -29,6 +30,7 @@ from model.learning.devices import threads_for
 from model.morse.adapting import adapt
 from model.morse.weights import Weights
 from model.predictor.answering import Predictor, exercise
+from model.predictor.counts.index import build_index
 from model.predictor.sample import sample_graph, sample_snapshot
 from model.predictor.snapshot import WEIGHTS
 from model.predictor.vector_tables import VectorTables
@@ -122,6 +124,14 @@ def warm_up(device: str = "cpu") -> None:
     with tempfile.TemporaryDirectory() as folder:
         embed_graph(sample_graph(), Path(folder), options=EmbedOptions(epochs=1), device=device)
     exercise(Predictor(sample_snapshot()))
+
+
+def warm_up_training() -> None:
+    """Just the kernels that answering does not share."""
+    graph = sample_graph()
+    indexed, start = IndexedGraph.of(graph), Weights.load(bundled_models()[GENERAL])
+    adapt(start.for_relations(graph.relations.series.to_list()), indexed, epochs=1)
+    build_index(indexed)
 
 
 def _read(

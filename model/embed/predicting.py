@@ -83,8 +83,8 @@ def fit_snapshot(upload: Upload, weights: Weights, tune: bool, device: str, prog
     )
     if kept is not indexed:
         del kept, vectors
-        # Rules from a small sample of the entities would be no better for being counted on a tenth more facts.
-        sampled = 2 * most_starts(index.budget) < indexed.num_entities
+        # Rules from a sample of the entities would be no better for being counted on a tenth more facts.
+        sampled = most_starts(index.budget) < indexed.num_entities
         index = build_index(indexed, earlier=index if sampled else None, progress=portion(progress, 0.8, 1))
         vectors = compute_vectors(weights, indexed.adjacency, indexed.entity_hashes, device)
     tables = Tables(

@@ -38,20 +38,20 @@ def _digest(name: str) -> str:
 def _compile(function: Callable[_P, _R], **options: object) -> Callable[_P, _R]:
     # Numba's cache does not notice a change to a kernel that this one calls from another file.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    return cast(
-        Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-    )
+    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return cast(Callable[_P, _R], compiler(function))
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Serial and free of the GIL, so any thread of any process may call it."""
-    return _compile(function)
+    return _compile(function, cache=True)
 
 
 def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A step of an inner loop, which neither makes nor returns an array.
 
     Without `_nrt=False` each call would count references to its arguments, atomically, at more than its own cost.
+    It is cached only as part of its callers: two processes that save it for different types could mix them up.
     """
     return _compile(function, forceinline=True, _nrt=False)
 
@@ -60,4 +60,4 @@ def parallel_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Multi-threaded. Not for the gateway: without OpenMP, two concurrent calls abort the process."""
     # Only `prange` loops are worth threads, and parallelising the rest costs compile time.
     others = ("comprehension", "reduction", "setitem", "numpy", "stencil", "fusion")
-    return _compile(function, parallel=dict.fromkeys(others, False))
+    return _compile(function, cache=True, parallel=dict.fromkeys(others, False))

@@ -4,7 +4,7 @@ import numpy as np
 from numba import config
 from numba.core.codegen import get_host_cpu_features
 
-from kgserve.arrays import Floats
+from kgserve.arrays import Floats, Ints
 from model.jit.compiling import inlined, int64, kernel
 from model.jit.simd import SIMD_WIDTH, load, multiply_add, splat, store
 
@@ -50,3 +50,10 @@ def clear(matrix: Floats) -> None:
     for row in range(len(matrix)):
         for column in range(0, matrix.shape[1], SIMD_WIDTH):
             store(matrix, row, column, splat(0))
+
+
+@inlined
+def copy_into(target: Floats | Ints, source: Floats | Ints) -> None:
+    """`target[:] = source`, whose error message alone takes seconds to compile."""
+    for position in range(len(source)):
+        target[position] = source[position]

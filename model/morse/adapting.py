@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from kgserve.arrays import Bools
 from kgserve.packing import Arrays
@@ -16,7 +17,12 @@ from model.morse.trainer import Trainer
 from model.morse.weights import ADAPTED_ENTITIES, ENTITY_OFFSETS, Weights
 
 _STAGE = "training vectors"
-_LEARNING_RATE, _MOST_STEPS = 0.02, 400
+_LEARNING_RATE, _LEAST_STEPS = 0.02, 100
+# On a large graph a step's cost is in embedding it, so there are fewer steps, each larger and asking about more.
+_LARGE_TRIPLES, _LARGE_RATE, _LARGE_STEPS = 36_000, 0.045, 110
+_TRIPLES_PER_FACT, _MOST_FACTS = 32, 3072
+# Each step's facts are hidden ones. Training winds down once their loss falls by less than this from round to round.
+_ROUND, _LEAST_GAIN = 8, 0.002
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE, _PAPER_MOST_STEPS = 10, 512, 0.001, 1000
 
 
@@ -54,16 +60,29 @@ def _meta_train_on_itself(
     """The graph is its own source: each step hides a tenth of it."""
     scale = training_scale(trainer.device)
     regions = training_regions(graph, generator, scale=scale)
-    if epochs is None:
-        steps = min(100 + math.isqrt(len(graph.triples)), scale * _MOST_STEPS)
+    is_large = len(graph.triples) >= _LARGE_TRIPLES
+    rate, count = _LEARNING_RATE, facts_per_task(regions[0])
+    if epochs is not None:
+        steps = math.ceil(epochs * max(1 / HIDDEN_SHARE, len(graph.triples) / count))
+    elif is_large:
+        steps, rate = scale * _LARGE_STEPS, _LARGE_RATE
+        count = min(len(graph.triples) // _TRIPLES_PER_FACT, _MOST_FACTS)
     else:
-        steps = math.ceil(epochs * max(1 / HIDDEN_SHARE, len(graph.triples) / facts_per_task(regions[0])))
-    for step in range(steps):
+        steps = _LEAST_STEPS + math.isqrt(len(graph.triples))
+    losses: list[Tensor] = []
+    while (step := len(losses)) < steps:
         progress(_STAGE, step / steps)
-        trainer.step(
-            hiding_task(regions[step % len(regions)], generator), falling_rate(_LEARNING_RATE, step, steps)
-        )
+        task = hiding_task(regions[step % len(regions)], generator, count=count)
+        losses.append(trainer.step(task, falling_rate(rate, step, steps)))
+        if is_large and epochs is None and _has_levelled(losses):
+            steps = min(steps, 2 * len(losses))
     return steps
+
+
+def _has_levelled(losses: list[Tensor]) -> bool:
+    if len(losses) % _ROUND or len(losses) < 2 * _ROUND:
+        return False
+    return bool(sum(losses[-_ROUND:]) > (1 - _LEAST_GAIN) * sum(losses[-2 * _ROUND : -_ROUND]))
 
 
 def _tune_on_stated_facts(

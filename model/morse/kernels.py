@@ -9,7 +9,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Ints
 from model.graph.adjacency import Adjacency
-from model.jit.compiling import inlined, kernel, parallel_kernel, prange
+from model.jit.compiling import inlined, int64, kernel, parallel_kernel, prange
 from model.jit.dense import LINE, add_product, clear, empty_matrix
 from model.jit.prefetch import prefetch
 from model.jit.simd import SIMD_WIDTH, add, load, multiply, multiply_add, splat, store, total
@@ -85,7 +85,7 @@ def convolve(
     node_start, role, group_start, neighbour = adjacency
     width, bases = features.shape[1], coefficients.shape[1]
     for chunk in prange(len(chunks) - 1):
-        blocks = empty_matrix(_TILE, len(weights))
+        blocks = empty_matrix(int64(_TILE), len(weights))
         for first in range(chunks[chunk], chunks[chunk + 1], _TILE):
             last = min(first + _TILE, chunks[chunk + 1])
             clear(blocks)
@@ -121,8 +121,8 @@ def convolve_backward(
     node_start, role, group_start, neighbour = adjacency
     width, bases = features.shape[1], coefficients.shape[1]
     for chunk in prange(len(chunks) - 1):
-        blocks = empty_matrix(_TILE, len(transposed_weights))
-        sent = empty_matrix(_TILE, bases * width)
+        blocks = empty_matrix(int64(_TILE), len(transposed_weights))
+        sent = empty_matrix(int64(_TILE), bases * width)
         for first in range(chunks[chunk], chunks[chunk + 1], _TILE):
             last = min(first + _TILE, chunks[chunk + 1])
             clear(blocks)

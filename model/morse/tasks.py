@@ -13,6 +13,8 @@ from model.morse.sampling import corrupt, mask_answers, stream, walk_subgraphs
 _ROUNDS = 10  # the paper's t_rw
 _REGION_ENTITIES, _REGION_TRIPLES = 25_000, 200_000
 _GROUP_FACTS, _SAMPLED = 250, 384
+# Where a task asks about many facts, smaller groups learn as much for less.
+_MANY_FACTS, _SMALL_GROUP_FACTS, _SMALL_GROUP_SAMPLED = 1024, 64, 256
 
 
 @dataclass(frozen=True)
@@ -66,41 +68,60 @@ def facts_per_task(graph: IndexedGraph) -> int:
     return int(np.clip(len(graph.triples) // 100, 256, 1024))
 
 
-def hiding_task(graph: IndexedGraph, generator: np.random.Generator, *, share: float = HIDDEN_SHARE) -> Task:
-    """Hide a random `share` of the graph, and ask about some of it."""
+def hiding_task(
+    graph: IndexedGraph,
+    generator: np.random.Generator,
+    *,
+    share: float = HIDDEN_SHARE,
+    count: int | None = None,
+) -> Task:
+    """Hide a random `share` of the graph, and ask about `count` facts of it."""
     draws = generator.random(len(graph.triples), np.float32)
     hidden = graph.hide(draws[np.minimum(graph.mirror_rows, np.arange(len(draws)))] < share)
     support = build_adjacency(graph.triples.compress(~hidden, 0), graph.num_entities, graph.num_relations)
-    facts = graph.triples[generator.permutation(np.flatnonzero(hidden))[: facts_per_task(graph)]]
-    return ranking_task(graph, support, facts, generator, groups=max(len(facts) // _GROUP_FACTS, 1))
+    facts = graph.triples[generator.permutation(np.flatnonzero(hidden))[: count or facts_per_task(graph)]]
+    size, sampled = (
+        (_SMALL_GROUP_FACTS, _SMALL_GROUP_SAMPLED) if len(facts) > _MANY_FACTS else (_GROUP_FACTS, _SAMPLED)
+    )
+    return ranking_task(graph, support, facts, generator, groups=max(len(facts) // size, 1), sampled=sampled)
 
 
 def ranking_task(
-    graph: IndexedGraph, support: Adjacency, facts: Ints, generator: np.random.Generator, *, groups: int = 1
+    graph: IndexedGraph,
+    support: Adjacency,
+    facts: Ints,
+    generator: np.random.Generator,
+    *,
+    groups: int = 1,
+    sampled: int = _SAMPLED,
 ) -> Task:
-    """Ask about `facts` of `graph`. A group's candidates are its facts' ends, and a sample that stands for the rest.
+    """Ask about `facts` of `graph`. A group's candidates are its answers, and a sample that stands for the rest.
 
-    Scoring a group costs the square of its size.
+    Scoring a group costs the square of its size. Questions of one role go together, as their answers are rivals.
     """
-    asked = [as_questions(part) for part in np.split(facts[: len(facts) - len(facts) % groups], groups)]
+    everyone = as_questions(facts[: len(facts) - len(facts) % groups])
+    asked = np.split(everyone[np.argsort(everyone[:, 1], kind="stable")], groups)
     ends = [np.unique(questions[:, 2]) for questions in asked]
-    width = min(max(map(len, ends)) + _SAMPLED, graph.num_entities)
-    candidates, columns = [], []
+    width = min(max(map(len, ends)) + sampled, graph.num_entities)
+    candidates, columns = np.empty((groups, width), np.int64), []
     offsets = np.zeros((groups, len(asked[0]), width), np.float32)
-    for questions, answers, own in zip(asked, ends, offsets, strict=True):
-        others = np.delete(np.arange(graph.num_entities), answers)
-        sample = generator.choice(others, width - len(answers), replace=False)
-        candidates.append(np.concatenate([answers, sample]))
-        column_of = np.full(graph.num_entities, -1)
-        column_of[candidates[-1]] = np.arange(width)
-        own[:, len(answers) :] = np.log(max(len(others), 1) / max(len(sample), 1))
+    column_of = np.full(graph.num_entities, -1)
+    for questions, answers, chosen, own in zip(asked, ends, candidates, offsets, strict=True):
+        column_of[answers] = 0
+        sample = generator.choice(graph.num_entities, width, replace=False)
+        chosen[:] = np.append(answers, sample[column_of[sample] < 0])[:width]
+        column_of[chosen] = np.arange(width)
+        own[:, len(answers) :] = np.log(
+            max(graph.num_entities - len(answers), 1) / max(width - len(answers), 1)
+        )
         mask_answers(graph.adjacency, questions, column_of, own)
         columns.append(column_of[questions[:, 2]])
+        column_of[chosen] = -1
     return Task(
         support,
         graph.entity_hashes,
         np.concatenate(asked)[:, :2],
-        np.stack(candidates),
+        candidates,
         np.concatenate(columns),
         offsets.reshape(-1, width),
     )

@@ -40,13 +40,15 @@ class Trainer:
         self.optimiser = AdamW([network.roles], decay=decay, beta2=0.999 if self.is_paper else 0.99)
         self.optimiser.add(value for value in network.parameters() if value is not network.roles)
 
-    def step(self, task: Task, learning_rate: float, relations: Ints | None = None) -> None:
+    def step(self, task: Task, learning_rate: float, relations: Ints | None = None) -> Tensor:
+        """Gives the loss, still on the device."""
         if not len(task.questions):
-            return
+            return torch.zeros(())
         scores, answers = self._scores(task, relations)
         loss = self_adversarial_loss(scores) if task.offsets is None else cross_entropy(scores, answers)
         loss.backward()
         self.optimiser.step(learning_rate)
+        return loss.detach()
 
     @torch.no_grad()
     def reciprocal_ranks(self, task: Task, relations: Ints | None = None) -> Floats:

@@ -20,13 +20,14 @@ from model.predictor.questions import group_questions
 from model.predictor.ranking import ranked
 from model.predictor.sample import sample_snapshot
 from model.predictor.scorers import EvidenceScorer, ScoredCandidates, Scorer, VectorScorer, score_given
+from model.predictor.shortlist.relations import relation_promise
 from model.predictor.snapshot import Snapshot
 from model.predictor.sources import Sources
 from model.predictor.vector_tables import VectorTables
 from model.results import Evidence, Links
 
 # Each relation between two entities is two questions, so only the most plausible ones are scored at first.
-_RELATIONS = 48
+_RELATIONS = 10
 _KEPT_COUNTS = 4096
 _LEAST_CHANCE = 1e-30
 
@@ -129,8 +130,9 @@ class Predictor:
         self, head: int, tail: int, k: int, method: Method, allowed: Ints | None, include_known: bool
     ) -> Links:
         relations = np.arange(len(self.graph.relations)) if allowed is None else allowed
-        fit = self.index.role_fit(head)[2 * relations] * self.index.role_fit(tail)[2 * relations + 1]
-        relations = relations[np.argsort(-fit, kind="stable")]
+        relations = relations[
+            np.argsort(-relation_promise(self.sources, head, tail)[relations], kind="stable")
+        ]
         triples = np.column_stack([np.full_like(relations, head), relations, np.full_like(relations, tail)])
         if not include_known:
             triples = triples[~self.sources.knows(triples)]
@@ -165,6 +167,12 @@ class Predictor:
 def warm_up() -> None:
     """Compile or load every kernel that answering uses."""
     exercise(Predictor(sample_snapshot()))
+
+
+def warm_up_shortlist() -> None:
+    """Just the kernels that every question needs, with or without text."""
+    tables = sample_snapshot(reads=False).tables
+    EvidenceScorer(Sources(tables.index), tables.ranker).answer(0, 0)
 
 
 def exercise(predictor: Predictor) -> None:

@@ -20,15 +20,16 @@ def sample_graph() -> Graph:
     )
 
 
-def sample_snapshot() -> Snapshot:
-    """With random vectors, as the gateway has no torch."""
+def sample_snapshot(*, reads: bool = True) -> Snapshot:
+    """With random vectors and no rules, as the gateway has no torch and counts none."""
     graph, architecture = sample_graph(), Architecture.of()
     vectors = np.random.default_rng(0).random((len(graph.entities), architecture.dim), np.float32)
     num_roles = 2 * len(graph.relations)
     calibration = Calibration.unfitted(num_roles)
     indexed, names = IndexedGraph.of(graph), "entity " + graph.entities.series
-    index, texts = build_index(indexed), Texts.of(names, names, as_bytes(vectors / 10), indexed.entity_hashes)
+    index = build_index(indexed, with_rules=False)
+    texts = Texts.of(names, names, as_bytes(vectors / 10), indexed.entity_hashes)
     fitted = bundled_ranker(), calibration, calibration, Completeness.of(index)
-    reading = Reading.of(texts, vectors[:, :0], index.adjacency, num_roles)
+    reading = Reading.of(texts, vectors[:, :0], index.adjacency, num_roles) if reads else None
     tables = Tables(vectors, vectors[:num_roles], index, *fitted, reading)
     return Snapshot(graph, architecture, tables, Fit(hidden_facts=0, hold_out={}))

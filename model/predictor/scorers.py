@@ -9,6 +9,7 @@ import numpy as np
 from kgserve.arrays import Bools, Floats, Ints
 from model.graph.indexed import HIDDEN_SHARE
 from model.predictor.ranker.network import Ranker, rank
+from model.predictor.shortlist.gathering import Shortlist
 from model.predictor.signals import vectors as vector_signal
 from model.predictor.signals.catalogue import COLUMNS, describe
 from model.predictor.sources import NOBODY, Sources
@@ -86,16 +87,17 @@ class EvidenceScorer:
 
     def answer(self, anchor: int, role: int, pool: Ints = NOBODY, wanted: int = 0) -> ScoredCandidates:
         shortlist, features = describe(self.sources, anchor, role, pool, wanted)
-        entities, stated, shortlisted = shortlist.entities, shortlist.stated.astype(bool), shortlist.length
-        score = rank(self.ranker, features, role, shortlisted)
-        log_total = np.full(len(score), vector_signal.log_total(score[:shortlisted]), np.float32)
-        if len(pool):
-            eligible = (entities != anchor) | self.sources.index.has_loops(role)
-            is_validated = np.isin(entities, self.sources.validated_answers(anchor, role))
-            outsiders = shortlisted + np.flatnonzero(~is_validated[shortlisted:])
-            score[outsiders] = _held_back(score[outsiders], score[:shortlisted][eligible[:shortlisted]])
-            score[~eligible] = _IMPOSSIBLE
-        if len(pool) and stated.any():
+        answers = self.scored(shortlist, features, role)
+        if not len(pool):
+            return answers
+        entities, score, stated, log_total, _, shortlisted, _ = answers
+        eligible = (entities != anchor) | self.sources.index.has_loops(role)
+        validated = self.sources.validated_answers(anchor, role)
+        is_validated = np.isin(entities, validated) if len(validated) else np.zeros_like(stated)
+        outsiders = shortlisted + np.flatnonzero(~is_validated[shortlisted:])
+        score[outsiders] = _held_back(score[outsiders], score[:shortlisted][eligible[:shortlisted]])
+        score[~eligible] = _IMPOSSIBLE
+        if stated.any():
             # A stated answer is ranked as if it were absent: the anchor has one answer fewer, and the
             # vectors, which have seen it, stay silent.
             features[:, COLUMNS["anchor"]] = features[stated.argmax(), COLUMNS["anchor"]]
@@ -103,10 +105,15 @@ class EvidenceScorer:
             blind = rank(self.ranker, features, role, shortlisted)
             score[stated] = blind[stated]
             log_total[stated] = np.logaddexp(vector_signal.log_total(blind[:shortlisted]), blind[stated])
-        if len(pool):
-            stated |= is_validated
+        stated |= is_validated
+        return answers
+
+    def scored(self, shortlist: Shortlist, features: Floats, role: int) -> ScoredCandidates:
+        score = rank(self.ranker, features, role, shortlist.length)
+        log_total = np.full(len(score), vector_signal.log_total(score[: shortlist.length]), np.float32)
+        stated = shortlist.stated.astype(bool)
         return ScoredCandidates(
-            entities, score, stated, log_total, log_total, shortlisted, shortlist.num_stated
+            shortlist.entities, score, stated, log_total, log_total, shortlist.length, shortlist.num_stated
         )
 
 

@@ -51,7 +51,7 @@ def bridged_nodes(adjacency: Adjacency, topics: Ints, num_question: int, hops: i
         _reach(adjacency, search, topics[slot])
         column = 2 * (slot >= num_question)
         search.weight[slot, column], search.topic[slot, column] = np.sqrt(search.degree[slot]), slot
-    rarest_first = np.argsort(search.degree[:count], kind="mergesort").astype(np.int32)
+    rarest_first = largest(np.float32(1) / (search.degree[:count].astype(np.float32) + np.float32(1)), count)
     _reach_shared(adjacency, search, rarest_first)
     _spread(adjacency, search, rarest_first, count, int64(1), hops, int64(_KEEP))
     _spread(adjacency, search, rarest_first, count, int64(1), hops, int64(_JOIN))

@@ -34,10 +34,11 @@ def test_only_a_pin_keeps_an_old_snapshot(api, upload, run_job):
     assert not api.delete(f"{path}/snapshots/{pinned['snapshot']}/pin").json()["pinned"]
 
 
-def test_row_order_and_id_do_not_change_the_vectors(api, upload, run_job, embedded, family_facts):
-    path = upload(family_facts[::-1])
-    run_job(f"{path}/embed")
-    first, second = (api.get(f"{graph}/embeddings").json() for graph in (embedded, path))
+def test_row_order_and_id_do_not_change_the_vectors(api, upload, run_job, family_facts):
+    paths = [upload(facts) for facts in (family_facts, family_facts[::-1])]
+    for path in paths:
+        run_job(f"{path}/embed")
+    first, second = (api.get(f"{path}/embeddings").json() for path in paths)
     assert (first["space"], first["vectors"]) == (second["space"], second["vectors"])
 
 

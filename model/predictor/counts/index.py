@@ -8,11 +8,11 @@ from kgserve.arrays import Bools, Floats, Hashes, Ints
 from kgserve.progress import Progress, silent
 from model.graph.adjacency import Adjacency, answers_of, are_stated
 from model.graph.indexed import IndexedGraph
-from model.predictor.counts.profiles import Profiles, build_profiles, expected_missing, role_view
-from model.predictor.counts.rules import Rules, count_rules
+from model.predictor.counts.profiles import Profiles, best_fits, build_profiles, expected_missing, role_view
+from model.predictor.counts.rules import Rules, count_rules, no_rules
 from model.predictor.counts.traits import Traits, build_traits
 
-_BUDGETS = (8_000, 50_000)
+_BUDGETS = (8_000, 30_000)
 
 
 class Index(NamedTuple):
@@ -45,13 +45,7 @@ class Index(NamedTuple):
 
     def role_fit(self, node: int) -> Floats:
         """`[num_roles]`: the greatest share, among the holders of one of the node's roles, that have each role."""
-        counts, fit = self.profiles, np.full(len(self.inverse), 1e-3)
-        for role in self.adjacency.roles_of(node):
-            pairs = slice(*counts.pair_start[role : role + 2])
-            np.maximum.at(
-                fit, counts.pair_role[pairs], counts.pair_counts[pairs, 0] / counts.degree_counts[role, -1]
-            )
-        return fit[self.inverse[self.inverse]]
+        return best_fits(self.profiles, self.adjacency.roles_of(node))[self.inverse[self.inverse]]
 
     def expected_missing(self, anchors: Ints, role: int) -> Floats:
         """`[len(anchors)]`, in proportion to the answers that each is likely to be missing, by its roles alone."""
@@ -60,7 +54,9 @@ class Index(NamedTuple):
         return expected_missing(self.adjacency, self.profiles, view, role, anchors.astype(np.int32))
 
 
-def build_index(graph: IndexedGraph, *, earlier: Index | None = None, progress: Progress = silent) -> Index:
+def build_index(
+    graph: IndexedGraph, *, earlier: Index | None = None, with_rules: bool = True, progress: Progress = silent
+) -> Index:
     """The rules of `earlier` are kept if it has the same roles."""
     hashes = graph.relation_hashes
     backwards = np.where(graph.two_way, hashes, (hashes << 32) | (hashes >> 32))
@@ -75,7 +71,7 @@ def build_index(graph: IndexedGraph, *, earlier: Index | None = None, progress: 
     else:
         two_hop_paths = np.mean(adjacency.degrees().astype(np.float64) ** 2)
         budget = int(np.clip(4 * two_hop_paths, *_BUDGETS))
-        rules = count_rules(adjacency, role_keys, inverse, budget, progress)
+        rules = count_rules(adjacency, role_keys, inverse, budget, progress) if with_rules else no_rules()
     profiles, traits = build_profiles(adjacency, role_keys), build_traits(adjacency, inverse)
     return Index(adjacency, role_keys, inverse, budget, rules, profiles, traits)
 

@@ -16,7 +16,7 @@ _POPULAR = 256
 _PAIRED_ROLES = 128
 # How much any holder of a role, beside one with a single answer, suggests that others have lost theirs.
 PLURAL_LOSS = 0.1
-_MOST_RATE = 4
+_MOST_RATE, _LEAST_FIT = 4, 1e-3
 
 # Rows of what `role_view` returns, each for the entities that have some other role: their number; those with the
 # viewed role too; those with one answer for it; their answers; and how likely one that lacks it is to be missing it.
@@ -141,6 +141,17 @@ def expected_missing(
                 break
             rates[position] = max(rates[position], view[RATE, roles[group]])
     return rates
+
+
+@kernel
+def best_fits(profiles: Profiles, roles: Ints) -> Floats:
+    """`[num_roles]`: the greatest share, among the holders of one of `roles`, that have each role."""
+    fits = np.full(len(profiles.edges), _LEAST_FIT)
+    for role in roles:
+        for pair in range(profiles.pair_start[role], profiles.pair_start[role + 1]):
+            other = profiles.pair_role[pair]
+            fits[other] = max(fits[other], profiles.pair_counts[pair, 0] / profiles.degree_counts[role, -1])
+    return fits
 
 
 @kernel

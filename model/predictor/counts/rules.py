@@ -16,8 +16,7 @@ from model.jit.threads import map_in_threads
 from model.predictor.counts.walks import walk
 
 # Paths walked in one pass over a graph. Past it, rules are counted from a sample of the entities.
-_WORK = 200_000_000
-_MAX_STARTS = 40_000
+_WORK = 64_000_000
 _MAX_RULES = 4_000_000
 _CHUNKS, _MOST_HITS = 16, 4_000_000
 
@@ -49,9 +48,16 @@ class Rules(NamedTuple):
     counts: Floats
 
 
+def no_rules() -> Rules:
+    keys, counts = np.zeros(0, np.uint64), np.zeros((0, 6), np.float32)
+    return Rules(
+        build_table(keys), keys, counts[:, :2].copy(), np.zeros(1, np.int32), np.zeros(0, np.int32), counts
+    )
+
+
 def most_starts(budget: int) -> int:
     """How many entities rules are counted from, when each may walk `budget` paths."""
-    return min(_WORK // budget, _MAX_STARTS)
+    return _WORK // budget
 
 
 def count_rules(

@@ -6,7 +6,7 @@ import numpy as np
 
 from kgserve.arrays import Floats, Hashes, Ints
 from model.graph.adjacency import Adjacency
-from model.jit.compiling import kernel
+from model.jit.compiling import int64, kernel
 from model.jit.tables import affordable, position_in
 
 LONGEST_RULE = 5
@@ -59,7 +59,7 @@ def walk(adjacency: Adjacency, role_keys: Hashes, start: int, budget: int) -> Wa
 
     key[0] = reverse_key[0] = hops[0] = last_role[0] = end_start[0] = end_start[1] = 0
     path_node[0], path_parent[0], path_body[0], path_chance[0] = start, 0, 0, 1
-    bodies, paths, ends, frontier, power = 1, 1, 0, 0, np.uint64(1)
+    bodies, paths, ends, frontier, power = int64(1), int64(1), int64(0), int64(0), np.uint64(1)
     for hop in range(1, LONGEST_RULE + 1):
         left = budget + 1 - paths
         if hop > _DENSE_HOPS and paths > budget // 4:

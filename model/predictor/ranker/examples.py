@@ -10,7 +10,7 @@ from kgserve.progress import Progress, silent
 from model.jit.threads import map_in_threads
 from model.predictor.questions import HiddenQuestion
 from model.predictor.ranker.network import CONTEXT, Ranker, rank
-from model.predictor.signals.catalogue import FEATURE_NAMES, describe
+from model.predictor.signals.catalogue import describe, feature_width
 from model.predictor.sources import Sources
 
 ROWS = 48
@@ -45,7 +45,7 @@ def make_examples(
     `spared`: for an anchor and role, candidates to leave out, as neither right nor wrong.
     """
     examples = Examples(
-        np.zeros((len(questions), ROWS, len(FEATURE_NAMES)), np.float16),
+        np.zeros((len(questions), ROWS, feature_width(sources)), np.float16),
         np.zeros((len(questions), ROWS), np.float32),
         np.zeros((len(questions), ROWS), np.float32),
         np.array([question.draws / max(len(question.answers), 1) for question in questions], np.float32),

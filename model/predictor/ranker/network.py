@@ -12,7 +12,7 @@ from kgserve.packing import save_packed, unpack
 from model.jit.compiling import kernel
 from model.jit.dense import add_product, empty_matrix
 from model.jit.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store, total
-from model.predictor.signals.catalogue import FEATURE_NAMES
+from model.predictor.signals.catalogue import FEATURE_NAMES, STRUCTURE_WIDTH
 
 # The most promising candidates, to which each candidate is compared.
 CONTEXT = 16
@@ -54,10 +54,13 @@ class Ranker(NamedTuple):
 @kernel
 def rank(ranker: Ranker, features: Floats, role: int, shortlisted: int) -> Floats:
     """`[rows]` scores. A row's score depends on no row but itself and the first `CONTEXT` of the shortlist."""
-    if features.shape[1] != len(ranker.first):  # the products below check no bounds
+    width = features.shape[1]
+    if width not in (STRUCTURE_WIDTH, len(ranker.first)) or width > len(
+        ranker.first
+    ):  # the products check no bounds
         raise ValueError("The ranker is for other features.")
     row = role if len(ranker.first_bias) > 1 else 0
-    hidden = _layer(features, ranker.first, ranker.first_bias[row : row + 1], 0.0)
+    hidden = _layer(features, ranker.first[:width], ranker.first_bias[row : row + 1], 0.0)
     best = np.zeros((1, hidden.shape[1]), np.float32)
     for row in range(min(CONTEXT, shortlisted)):
         for column in range(0, hidden.shape[1], SIMD_WIDTH):

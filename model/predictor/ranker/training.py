@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, embedding, pad, softplus
 
 from kgserve.progress import Progress, silent
 from model.learning.devices import upload
@@ -31,6 +31,7 @@ class RankerNetwork(nn.Module):
         self.register_buffer("deviation", sample.std(0).clamp(min=0.5))
         start = _untrained(seed) if ranker is None else ranker
         first, first_bias, second, context, second_bias, last = map(torch.tensor, start)
+        first = first[: sample.shape[1]]
         if ranker is not None:
             first, first_bias = first * self.deviation[:, None], first_bias + self.mean @ first
         self.first, self.first_bias = nn.Parameter(first), nn.Parameter(first_bias)
@@ -51,6 +52,7 @@ class RankerNetwork(nn.Module):
     def export(self) -> Ranker:
         first, bias = self._folded()
         bias = bias + self.role_bias if len(self.role_bias) else bias
+        first = pad(first, (0, 0, 0, len(FEATURE_NAMES) - len(first)))
         parts = (first, bias, self.second, self.context, self.second_bias, self.last)
         return Ranker._make(part.detach().cpu().numpy().copy() for part in parts)
 

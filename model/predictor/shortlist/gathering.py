@@ -10,7 +10,7 @@ from model.jit.compiling import int64, kernel
 from model.jit.tables import largest, position_in
 from model.predictor.counts.index import Index
 from model.predictor.counts.profiles import RATE, Profiles, expected_missing, role_view
-from model.predictor.counts.walks import Walk, walk
+from model.predictor.counts.walks import Walk
 from model.predictor.features import Records
 from model.predictor.shortlist.candidates import CandidateSet, new_candidates, slot_of
 from model.predictor.shortlist.firing import fire_rules
@@ -47,17 +47,16 @@ class Shortlist(NamedTuple):
 
 @kernel
 def gather_shortlist(
-    index: Index, anchor: int, role: int, pool: Ints, wanted: int, proposed: Ints, barred: Ints
+    index: Index, paths: Walk, anchor: int, role: int, pool: Ints, wanted: int, proposed: Ints, barred: Ints
 ) -> Shortlist:
     """The question's own rows include the `proposed` entities, and no stated answer or `barred` one.
 
-    They do not depend on `pool`, of which `wanted` more get rows.
+    They do not depend on `pool`, of which `wanted` more get rows. `paths`: the walk from the anchor.
     """
-    adjacency, role_keys, inverse, budget, rules, counts, traits = index
+    adjacency, _, inverse, budget, rules, counts, traits = index
     answer_role = int64(inverse[role])
     role = int64(inverse[answer_role])
     num_nodes = len(adjacency.node_start) - 1
-    paths = walk(adjacency, role_keys, anchor, budget)
     capacity = len(paths.end_node) + vote_capacity(budget) + len(pool) + len(proposed) + 2 * _POPULAR_ANSWERS
     candidates = new_candidates(num_nodes, capacity, answers_of(adjacency, anchor, role))
     slots, nodes, size, num_stated = candidates

@@ -116,7 +116,7 @@ def _vote_by_peers(
             slot = slot_of(slots, nodes, size, neighbour[edge])
             features[slot].all_peers += _cosine_for(slot, overlap[peer], norms[peer], own_rarity)
 
-    voters = largest(overlap[: count[0]], _PEERS)
+    voters = largest(overlap[: count[0]], int64(_PEERS))
     total, sharp_total, close_total = _NO_PEER, _NO_SHARP_PEER, _NO_PEER
     for rank in range(len(voters)):
         total += overlap[voters[rank]]
@@ -171,7 +171,7 @@ def _vote_by_anchor_traits(
     support, voted = np.zeros(len(nodes), np.int32), np.empty(allowance + 1, np.int32)
     asked = find_group(adjacency, anchor, role)
     for own in edges:
-        trait, chances, spent, count = traits.of_edge[own], 0, 0, 0
+        trait, chances, spent, count = traits.of_edge[own], int64(0), int64(0), int64(0)
         itself = neighbour[own] if asked >= 0 and group_start[asked] <= own < group_start[asked + 1] else -1
         for edge in _sample(group_start[trait], group_start[trait + 1], _SAMPLE // 2):
             group = find_group(adjacency, int64(neighbour[edge]), role) if neighbour[edge] != anchor else -1

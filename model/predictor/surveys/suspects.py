@@ -14,7 +14,7 @@ from model.predictor.surveys.common import WORK, SurveyedLinks, collect, distinc
 from model.predictor.surveys.oddities import SELDOM_PLURAL, Kinds, surplus
 from model.results import Links
 
-# The rough log-odds of each kind of error, as an intercept and slopes. Chosen on errors planted in five training graphs.
+# The rough log-odds of each kind of error: an intercept and slopes, chosen on errors planted in training graphs.
 _REVERSED = -4.0, 1.1  # by how much better both ends fit the other way round
 _WRONG_KIND = -7.0, 2.4  # by how badly the worse end fits
 _UNSUPPORTED = -5.0, 1.0, 0.46  # by how easily chance gives the link, and by how unlikely the rest makes it

@@ -11,6 +11,7 @@ import numpy as np
 from kgserve.arrays import Floats, Ints
 from model.graph.adjacency import Adjacency
 from model.jit.compiling import inlined, int64, kernel
+from model.jit.dense import copy_into
 from model.retrieval.asking.schema import SLOTS, Fits
 from model.retrieval.asking.walking import first_level, step
 
@@ -97,7 +98,7 @@ def align(scores: PathScores, paths: Ints) -> tuple[Floats, Ints]:
         np.empty((LONGEST_PATH + 1, size + 1), np.float32),
         np.empty((LONGEST_PATH, size + 1), np.int64),
     )
-    best[0] = _no_hop(size)
+    copy_into(best[0], _no_hop(size))
     for row in range(len(paths)):
         length = 0
         while length < LONGEST_PATH and paths[row, length] >= 0:
@@ -178,20 +179,16 @@ def search(
                     after[end] = _best_cut(scores, before, role, end, taken)[0]
                 score = total + after[size] + _shape_score(scores, path, hop + 1)
                 if score > found.score[worst]:
-                    found.roles[worst], found.score[worst], found.grounding[worst] = path, score, total
+                    found.score[worst], found.grounding[worst] = score, total
+                    copy_into(found.roles[worst], path)
                     worst = int64(found.score.argmin())
                 if hop < LONGEST_PATH - 1:
                     score = total + _most_of(after, outlook) + scores.places[FIRST, path[0]]
                     score += (scores.places[MIDDLE, role] + scores.shapes[0] * turns_back(path, hop)) * hop
                     at = promise.argmin()
                     if score > promise[at]:
-                        promise[at], origin[at, 0], origin[at, 1], grounded[at], reached[at] = (
-                            score,
-                            parent,
-                            role,
-                            total,
-                            after,
-                        )
+                        promise[at], origin[at, 0], origin[at, 1], grounded[at] = score, parent, role, total
+                        copy_into(reached[at], after)
         parents, open_paths = open_paths, open_paths[:0]
         for at in np.flatnonzero(promise > -np.inf):
             path, level = parents[origin[at, 0]][0].copy(), parents[origin[at, 0]][1]
