@@ -10,7 +10,7 @@ from kgserve.names import Names
 from kgserve.options import Method
 from kgserve.progress import Progress, portion, silent
 from model.bundled import bundled_ranker
-from model.jit.threads import map_in_threads
+from model.jit.threads import map_in_batches
 from model.predictor.calibration import Calibration
 from model.predictor.evaluation import shortlist_ranks, summarise
 from model.predictor.questions import HiddenQuestion, hidden_questions, with_blanks
@@ -28,8 +28,8 @@ LEAST_TO_MEASURE, _LEAST_TO_TUNE = 20, 1500
 _CHECKED = 800
 # Texts nearly always help, so they are used unless the hidden facts show a loss of this many standard errors.
 _TEXT_CREDIT = 0.5
-# Scoring by vectors visits every entity, so its questions are limited to this many visits.
-_VECTOR_WORK = 200_000_000
+# Scoring by vectors visits every entity, so its questions are limited to this many visits, down to one in ten.
+_VECTOR_WORK, _LONGEST_STRIDE = 10_000_000, 10
 
 
 _Scorer = TypeVar("_Scorer", bound=Scorer)
@@ -111,7 +111,7 @@ def fit_predictor(
         best = rival if rival.gain_over(best)[0] > 0 else best
     elif best is None:
         [best] = _check([scorer], questions, portion(progress, 0, 0.9))
-    stride = max(len(questions) * index.adjacency.num_nodes // _VECTOR_WORK, 1)
+    stride = int(np.clip(len(questions) * index.adjacency.num_nodes // _VECTOR_WORK, 1, _LONGEST_STRIDE))
     [by_vectors] = _check([VectorScorer(sources)], questions[::stride], portion(progress, 0.9, 1))
     checks: dict[Method, _Check[Any]] = {"best": best, "vectors": by_vectors}
     calibrations = {
@@ -159,7 +159,7 @@ def _check(
         return found
 
     checks = [_Check(scorer, questions, [], []) for scorer in scorers]
-    for done, found in enumerate(map_in_threads(ask, questions), 1):
+    for done, found in enumerate(map_in_batches(ask, questions), 1):
         for check, (answers, ranks) in zip(checks, found, strict=True):
             check.answers.append(answers)
             check.ranks.append(ranks)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
@@ -15,6 +15,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 MOST_THREADS = ContextVar("most_threads", default=sys.maxsize)
+_BATCH = 24
 
 
 def map_in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
@@ -29,3 +30,10 @@ def map_in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item])
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def map_in_batches(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
+    """For calls of about a millisecond, where waking the caller for each would cost a tenth of the time."""
+    batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+    for results in map_in_threads(lambda batch: [function(item) for item in batch], batches):
+        yield from results

@@ -34,4 +34,4 @@ class Features:
 
 def as_matrix(records: Records) -> Floats:
     """`[rows, num_features]`, sharing their memory."""
-    return records.view(np.float32).reshape(len(records), records.itemsize // 4)
+    return np.ndarray((len(records), records.itemsize // 4), np.float32, records)

@@ -12,7 +12,7 @@ from model.predictor.counts.profiles import Profiles, best_fits, build_profiles,
 from model.predictor.counts.rules import Rules, count_rules, no_rules
 from model.predictor.counts.traits import Traits, build_traits
 
-_BUDGETS = (8_000, 30_000)
+_BUDGETS = (5_000, 30_000)
 
 
 class Index(NamedTuple):
@@ -70,7 +70,7 @@ def build_index(
         budget, rules = earlier.budget, earlier.rules
     else:
         two_hop_paths = np.mean(adjacency.degrees().astype(np.float64) ** 2)
-        budget = int(np.clip(4 * two_hop_paths, *_BUDGETS))
+        budget = int(np.clip(3 * two_hop_paths, *_BUDGETS))
         rules = count_rules(adjacency, role_keys, inverse, budget, progress) if with_rules else no_rules()
     profiles, traits = build_profiles(adjacency, role_keys), build_traits(adjacency, inverse)
     return Index(adjacency, role_keys, inverse, budget, rules, profiles, traits)

@@ -16,7 +16,7 @@ from model.jit.threads import map_in_threads
 from model.predictor.counts.walks import walk
 
 # Paths walked in one pass over a graph. Past it, rules are counted from a sample of the entities.
-_WORK = 64_000_000
+_WORK, _MAX_STARTS = 64_000_000, 8000
 _MAX_RULES = 4_000_000
 _CHUNKS, _MOST_HITS = 16, 4_000_000
 
@@ -57,7 +57,7 @@ def no_rules() -> Rules:
 
 def most_starts(budget: int) -> int:
     """How many entities rules are counted from, when each may walk `budget` paths."""
-    return _WORK // budget
+    return min(_WORK // budget, _MAX_STARTS)
 
 
 def count_rules(

@@ -7,7 +7,7 @@ import numpy as np
 
 from kgserve.arrays import Bools, Floats, Ints
 from kgserve.progress import Progress, silent
-from model.jit.threads import map_in_threads
+from model.jit.threads import map_in_batches
 from model.predictor.questions import HiddenQuestion
 from model.predictor.ranker.network import CONTEXT, Ranker, rank
 from model.predictor.signals.catalogue import describe, feature_width
@@ -71,7 +71,7 @@ def make_examples(
         examples.right[position, : len(rows)] = stands_for * is_right[rows]
         examples.wrong[position, : len(rows)] = stands_for * ~is_right[rows]
 
-    for done, _ in enumerate(map_in_threads(fill, range(len(questions)))):
+    for done, _ in enumerate(map_in_batches(fill, range(len(questions)))):
         progress("gathering evidence", done / len(questions))
     return examples
 
