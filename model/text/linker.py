@@ -134,7 +134,8 @@ class Linker:
                 holding.str.starts_with(wanted),
                 holding.str.contains(f" {wanted}", literal=True),
             )
-            found.append(self.entity[rows[np.lexsort([~test.to_numpy() for test in tests[::-1]])]])
+            entities, misses = self.entity[rows], [~test.to_numpy() for test in tests[::-1]]
+            found.append(entities[np.lexsort([entities, holding.str.len_bytes().to_numpy(), *misses])])
         mentioned = sorted(
             (each for mention in linked.mentions for each in mention.candidates),
             key=lambda each: -each.evidence,

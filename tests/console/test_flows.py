@@ -100,7 +100,7 @@ def test_a_question_shows_its_topic_answers_and_facts(page, api, embedded, graph
 
 def test_a_changed_graph_is_searched_as_embedded_and_keeps_the_question(page, api, upload, run_job):
     path = upload()
-    run_job(f"{path}/embed", model="general", epochs=0)
+    run_job(f"{path}/embed")
     api.patch(path, json={"add": [["newcomer", "lives_in", "town0"]]})
     page.goto(f"{address_of(path)}/map?entity=newcomer")
     expect(page.locator("canvas")).to_be_visible()

@@ -64,4 +64,4 @@ def test_decisions_on_pairs_are_kept_and_bind_the_next_alignment(page, api, uplo
     assert (kept in pairs, rejected in pairs) == (True, False)
     button(page, "Use the pairs in a transfer").click()
     expect(page.get_by_label(f"Part of {output}")).to_have_value("alignment")
-    expect(page.get_by_label(f"Part of {first}")).to_have_value("target")
+    expect(page.get_by_label(f"Part of {first}", exact=True)).to_have_value("target")

@@ -15,10 +15,10 @@ from model.predictor.surveys.oddities import SELDOM_PLURAL, Kinds, surplus
 from model.results import Links
 
 # The rough log-odds of each kind of error: an intercept and slopes, chosen on errors planted in training graphs.
-_REVERSED = -4.0, 1.1  # by how much better both ends fit the other way round
+_REVERSED = -9.8, 1.9  # by how much better both ends fit the other way round
 _WRONG_KIND = -7.0, 2.4  # by how badly the worse end fits
-_UNSUPPORTED = -5.0, 1.0, 0.46  # by how easily chance gives the link, and by how unlikely the rest makes it
-_ONE_TOO_MANY = -6.0, 1.6, 0.55  # by how rare a second answer is, and by those two together
+_UNSUPPORTED = -5.0, 1.06, 0.76  # by how easily chance gives the link, and by how unlikely the rest makes it
+_ONE_TOO_MANY = -6.6, 1.1, 0.6  # by how rare a second answer is, and by those two together
 
 # An entity is of the wrong kind where its like take the role this much less often than entities in general.
 _POOR_FIT = 0.1

@@ -101,7 +101,7 @@ def test_a_graph_without_words_links_nothing():
 def test_search_puts_equals_before_prefixes_before_the_rest_and_forgives_a_typo():
     names = ["Old Athens", "Q1", "Q2", "http://x.org/Athens", "http://x.org/Athens_Zoo"]
     places = linker(names, pl.DataFrame({"name": ["Q1", "Q2"], "label": ["Athens airport", "Rome"]}))
-    assert places.search("ATHENS").tolist() == [3, 1, 4, 0]
+    assert places.search("ATHENS").tolist() == [3, 4, 1, 0]
     assert places.search("athnes").tolist()[0] == 3
     assert 4 in places.search("x.org/Athens_")
     assert places.search("Q2").tolist() == [2]
