@@ -137,7 +137,7 @@ def _sample_starts(adjacency: Adjacency, limit: int) -> Ints:
 
 
 @kernel
-def _links(adjacency: Adjacency, start: int) -> tuple[Ints, Ints, Ints, Ints]:
+def edges_by_neighbour(adjacency: Adjacency, start: int) -> tuple[Ints, Ints, Ints, Ints]:
     """The edges of `start` as a sparse set of neighbours, each edge with its role and the one before to that node."""
     node_start, role, group_start, neighbour = adjacency
     offset, end = group_start[node_start[start]], group_start[node_start[start + 1]]
@@ -164,7 +164,7 @@ def _supporting_pairs(
         start = starts[walked]
         walked += 1
         paths = walk(adjacency, role_keys, start, budget)
-        positions, members, roles, earlier = _links(adjacency, start)
+        positions, members, roles, earlier = edges_by_neighbour(adjacency, start)
         for body in range(1, len(paths.key)):
             for end in range(paths.end_start[body], paths.end_start[body + 1]):
                 link = position_in(positions, members, 0, len(members), paths.end_node[end])
@@ -188,7 +188,7 @@ def _count_chances(
     holder, answered = np.full(len(role_keys), -1, np.int64), np.zeros(len(role_keys), np.float32)
     for start in starts:
         paths = walk(adjacency, role_keys, start, budget)
-        positions, members, roles, earlier = _links(adjacency, start)
+        positions, members, roles, earlier = edges_by_neighbour(adjacency, start)
         for role in roles:
             holder[role] = start
         bodies = look_up_all(slots, body_key, paths.key)

@@ -13,7 +13,7 @@ from model.predictor.answering import Predictor
 from model.results import Links
 
 # A survey asks as many questions as may walk this many paths in all: about a minute of one core.
-WORK = 1_200_000_000
+WORK = 720_000_000
 
 _Item = TypeVar("_Item")
 

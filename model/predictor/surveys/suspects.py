@@ -1,6 +1,6 @@
 """The stated links that are likeliest to be errors, each with the kind of error that it looks like."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -9,7 +9,8 @@ from kgserve.arrays import Floats, Ints
 from kgserve.progress import Progress, portion, silent
 from model.graph.adjacency import as_questions
 from model.predictor.answering import Predictor
-from model.predictor.questions import group_questions, question_keys
+from model.predictor.questions import group_questions
+from model.predictor.surveys.backing import rule_backing
 from model.predictor.surveys.common import WORK, SurveyedLinks, collect, distinct_facts
 from model.predictor.surveys.oddities import SELDOM_PLURAL, Kinds, surplus
 from model.results import Links
@@ -24,9 +25,10 @@ _ONE_TOO_MANY = -6.6, 1.1, 0.6  # by how rare a second answer is, and by those t
 _POOR_FIT = 0.1
 # Stands for the other facts of an end that has none, or an entity's only fact would always come first.
 _UNSEEN_END = 0.05
-# Every link gets a quick look from one end, along this many paths. The most suspect then get a full one.
-_QUICK_PATHS, _MOST_QUICK_QUESTIONS = 1500, 100_000
-_LEAST_FINALISTS, _FINALISTS_PER_LINK = 2000, 3
+# Every link gets a quick look, and the most suspect a full one. In the first, a link's chance of being hidden is
+# taken to be this share of its best rule's confidence plus its chance at random.
+_QUICK_SHARE = 0.05
+_LEAST_FINALISTS, _FINALISTS_PER_LINK = 3000, 3
 
 
 class Fault(IntEnum):
@@ -83,12 +85,13 @@ def anomalies(
             ]
         )
 
-    rows, coverage, screened = np.arange(len(triples)), 1.0, 0.0
+    rows, screened = np.arange(len(triples)), 0.0
     finalists = max(min(max(_FINALISTS_PER_LINK * k, _LEAST_FINALISTS), WORK // index.budget // 2), k)
     if len(rows) > finalists:
-        screened = 0.7
-        log_hidden, coverage = _quick_look(predictor, ends, answers, portion(progress, 0, screened))
-        suspicion = np.logaddexp.reduce(log_odds(rows, np.where(np.isnan(log_hidden), by_chance, log_hidden)))
+        screened = 0.4
+        stated = np.column_stack([nodes, roles, ends[:, 2]])
+        backing = rule_backing(index, stated, portion(progress, 0, screened)).reshape(2, -1).max(0)
+        suspicion = np.logaddexp.reduce(log_odds(rows, np.log(_QUICK_SHARE * (backing + np.exp(by_chance)))))
         rows = np.sort(np.argsort(-suspicion, kind="stable")[:finalists])
     judged = _ask(predictor, as_questions(triples[rows]), portion(progress, screened, 1))
     odds = log_odds(rows, judged.score.reshape(2, -1).mean(0))
@@ -105,21 +108,7 @@ def anomalies(
     end = np.where(faults == Fault.ONE_TOO_MANY, rarity[:, rows].argmax(0), fit[:, rows].argmin(0))
     # As `score` gives it, from the head.
     links = Links(triples[rows], score[worst], judged.chance[worst], np.ones(len(rows), bool))
-    return Suspects(links, coverage, faults, end, answers[end, rows], plural[end, rows])
-
-
-def _quick_look(predictor: Predictor, ends: Ints, answers: Ints, progress: Progress) -> tuple[Floats, float]:
-    """Each link's log chance of being hidden, NaN past the bound on work, and the share that were looked at."""
-    tables, count = predictor.snapshot.tables, answers.shape[1]
-    index = tables.index._replace(budget=min(tables.index.budget, _QUICK_PATHS))
-    quick = Predictor(replace(predictor.snapshot, tables=tables._replace(index=index)))
-    # The largest questions settle the most links for their cost.
-    rows = ends[np.arange(count) + count * answers.argmax(0)]
-    _, question_of, sizes = np.unique(question_keys(rows), return_inverse=True, return_counts=True)
-    chosen = np.isin(question_of, np.argsort(-sizes, kind="stable")[:_MOST_QUICK_QUESTIONS])
-    log_hidden = np.full(count, np.nan)
-    log_hidden[chosen] = _ask(quick, rows[chosen], progress).score
-    return log_hidden, float(chosen.mean())
+    return Suspects(links, 1.0, faults, end, answers[end, rows], plural[end, rows])
 
 
 def _ask(predictor: Predictor, questions: Ints, progress: Progress) -> Links:
