@@ -64,6 +64,10 @@ def steps(api, client, folder, frame):
     questions = [{"head": head, "relation": relation} for head, relation, _ in facts]
     paths = [{"start": head, "relations": [relation, f"^{relation}", facts[1][1]]}]
     items = [{"question_entities": [head, busiest], "answer_text": tail} for head, _, tail in facts]
+    worded = [
+        {"question": f"What is the {relation} of {head}?", "answers": [tail]}
+        for head, relation, tail in facts
+    ]
     pieces = [frame[start : start + 30].rows() for start in range(0, 150, 15)]
     get, post, put = (partial(call, api, method) for method in ("GET", "POST", "PUT"))
     run, more = partial(command, folder), iter(range(10**6))
@@ -98,6 +102,22 @@ def steps(api, client, folder, frame):
         ),
         "Score 100": (partial(post, "/kg/g/score", {"triples": facts}), partial(client.score, "g", facts)),
         "Similar": (partial(get, "/kg/g/similar", entity=head), partial(client.similar, "g", head)),
+        "Similar to a text": (
+            partial(post, "/kg/g/similar", {"text": f"The {head}"}),
+            partial(client.similar, "g", text=f"The {head}"),
+        ),
+        "Ask in words": (
+            partial(post, "/kg/g/ask", {"question": worded[0]["question"]}),
+            partial(client.ask, "g", worded[0]["question"]),
+            partial(run, "ask", "embedded", worded[0]["question"]),
+        ),
+        "Look up 100, preview the file, and quality": (
+            lambda: (
+                post("/kg/g/lookup", {"entities": names}),
+                post("/preview", file=graph),
+                get("/kg/g/quality"),
+            ),
+        ),
         "Query of three hops": (
             partial(post, "/kg/g/query", {"paths": paths}),
             partial(client.query, "g", paths),
@@ -176,6 +196,18 @@ def steps(api, client, folder, frame):
         partial(job, api, "/kg/g/evaluate", {"test": "test"}),
         partial(client.evaluate, "g", "test"),
         partial(run, "evaluate", "embedded", test),
+    )
+    yield (
+        "Teach 100 examples",
+        once,
+        partial(job, api, "/kg/g/teach", {"examples": worded}),
+        partial(client.teach, "g", worded),
+    )
+    yield long(
+        "Align with 40% of it",
+        partial(job, api, "/align", {"graphs": ["young", "g"]}),
+        partial(client.align, "young", "g"),
+        partial(run, "align", young, graph, "-o", "pairs.tsv"),
     )
     yield long(
         "Train 50 steps",

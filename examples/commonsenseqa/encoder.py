@@ -19,11 +19,11 @@ def sentence_encoder(cache: Path) -> Encoder:
         if not path.exists():
             from sentence_transformers import SentenceTransformer
 
-            model = SentenceTransformer(MODEL, model_kwargs={"dtype": torch.bfloat16})
+            model = SentenceTransformer(MODEL)
             vectors = model.encode(texts, batch_size=128, convert_to_tensor=True, show_progress_bar=True)
             cache.mkdir(parents=True, exist_ok=True)
             torch.save(vectors.cpu(), path.with_suffix(".part"))
             path.with_suffix(".part").rename(path)
-        return torch.load(path).float()
+        return torch.load(path)
 
     return encode
