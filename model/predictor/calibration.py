@@ -15,7 +15,7 @@ from model.jit.compiling import inlined, kernel
 from model.learning.logistic import fit_logistic
 from model.predictor.completeness import Completeness
 from model.predictor.counts.index import Index
-from model.predictor.counts.profiles import coverage
+from model.predictor.counts.profiles import coverage, good_turing
 from model.predictor.questions import HiddenQuestion
 from model.predictor.scorers import ScoredCandidates
 
@@ -40,6 +40,9 @@ _MISSING_FACTOR = 1.2
 _SHARPNESS = 6
 # An entity with no answer is presumed to miss one where nearly all like it have one: by 0.9 if 99% do, 0.35 if 90%.
 _PRESUMPTION_POWER = 10
+# The hold-out asks few questions that have all their answers, so it cannot show how often a good candidate is one too
+# many. A further answer is no likelier than the best rule makes it, or than this many times the relation's usual rate.
+_MOST_LIFT = 3
 
 
 class Chances(NamedTuple):
@@ -107,9 +110,11 @@ class Calibration(NamedTuple):
                 self.weights,
                 _terms(answers.score, answers.log_total, answers.openness, self.floor[0]),
                 role,
-                index.profiles.degree_counts[own_role],
+                own_role,
+                index.profiles.degree_counts,
                 index.profiles.edges[own_role],
                 answers.num_stated,
+                answers.best_rule,
                 float(covered**_PRESUMPTION_POWER),
                 (completeness.own[relation], completeness.overall[0]),
                 completeness.own_weight[relation],
@@ -141,16 +146,19 @@ def _chances(
     weights: Floats,
     terms: Floats,
     role: int,
+    own_role: int,
     degree_counts: Floats,
     edges: float,
     num_stated: int,
+    best_rule: float,
     least_missing: float,
     stated_shares: tuple[float, float],
     own_weight: float,
 ) -> Floats:
     """`[3, rows]`. A link's chance is its share of the question, times the answers that the question is missing."""
-    holders = degree_counts[-1]
-    plural = (holders - degree_counts[1] + 1) / (holders + 2)
+    holders = degree_counts[own_role, -1]
+    plural = (holders - degree_counts[own_role, 1] + 1) / (holders + 2)
+    further = good_turing(degree_counts, own_role, num_stated)
     chances, odds = np.zeros((3, len(terms))), np.empty(2)
     for row in range(len(terms)):
         for model in range(2):
@@ -165,7 +173,8 @@ def _chances(
             most = 1 + plural * ((edges / max(holders, 1) / stated - 1) / 2 + num_stated * lacking)
             missing = _MISSING_FACTOR * lacking / HIDDEN_SHARE * odds[_HIDDEN] / share
             missing = max(_limited(missing, most), least_missing)
-            chances[0, row] += weight * _CERTAINTY * min(share * missing, 1)
+            ceiling = max(best_rule / stated, further * min(_MOST_LIFT * lacking, 1)) if num_stated else 1
+            chances[0, row] += weight * _CERTAINTY * min(share * missing, ceiling, 1)
             presumed = min(1 + missing, most)
             chances[1, row] += weight * _CERTAINTY * min(share * presumed, 1)
         chances[2, row] = odds[_HIDDEN] / (1 + odds[_HIDDEN])

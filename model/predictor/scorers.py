@@ -11,7 +11,7 @@ from model.graph.indexed import HIDDEN_SHARE
 from model.predictor.ranker.network import Ranker, rank
 from model.predictor.shortlist.gathering import Shortlist
 from model.predictor.signals import vectors as vector_signal
-from model.predictor.signals.catalogue import COLUMNS, describe
+from model.predictor.signals.catalogue import COLUMNS, describe, greatest
 from model.predictor.sources import NOBODY, Sources
 
 _IMPOSSIBLE = -30.0
@@ -26,6 +26,7 @@ class ScoredCandidates(NamedTuple):
     log_total: `[rows]` the log of the summed exponentials of the scores that each competes with.
     openness: `[rows]` the log-odds that the question has a hidden answer, were a tenth of the facts hidden.
     shortlisted: how many are the question's own. num_stated: the answers that the graph states.
+    best_rule: the greatest confidence of a rule that reaches the shortlist; 1 where rules are not used.
     """
 
     entities: Ints
@@ -35,16 +36,14 @@ class ScoredCandidates(NamedTuple):
     openness: Floats
     shortlisted: int
     num_stated: int
+    best_rule: float = 1.0
 
     def take(self, rows: Ints) -> "ScoredCandidates":
-        entities, score, stated, log_total, openness, _, num_stated = self
-        return ScoredCandidates(
-            entities[rows], score[rows], stated[rows], log_total[rows], openness[rows], len(rows), num_stated
-        )
+        return ScoredCandidates._make((*(column[rows] for column in self[:5]), len(rows), *self[6:]))
 
     def followed_by(self, other: "ScoredCandidates") -> "ScoredCandidates":
         joined = (np.concatenate(pair) for pair in zip(self[:5], other[:5], strict=True))
-        return ScoredCandidates._make((*joined, self.shortlisted + other.shortlisted, self.num_stated))
+        return ScoredCandidates._make((*joined, self.shortlisted + other.shortlisted, *self[6:]))
 
 
 class Scorer(Protocol):
@@ -90,7 +89,7 @@ class EvidenceScorer:
         answers = self.scored(shortlist, features, role)
         if not len(pool):
             return answers
-        entities, score, stated, log_total, _, shortlisted, _ = answers
+        entities, score, stated, log_total, _, shortlisted, *_ = answers
         eligible = (entities != anchor) | self.sources.index.has_loops(role)
         validated = self.sources.validated_answers(anchor, role)
         is_validated = np.isin(entities, validated) if len(validated) else np.zeros_like(stated)
@@ -112,9 +111,12 @@ class EvidenceScorer:
         score = rank(self.ranker, features, role, shortlist.length)
         log_total = np.full(len(score), vector_signal.log_total(score[: shortlist.length]), np.float32)
         stated = shortlist.stated.astype(bool)
-        return ScoredCandidates(
-            shortlist.entities, score, stated, log_total, log_total, shortlist.length, shortlist.num_stated
+        counts = (
+            shortlist.length,
+            shortlist.num_stated,
+            greatest(features[: shortlist.length], "rules.best_confidence"),
         )
+        return ScoredCandidates(shortlist.entities, score, stated, log_total, log_total, *counts)
 
 
 def better_half(count: int) -> int:

@@ -75,7 +75,7 @@ def test_a_tenant_sees_only_its_own(gateway, red, blue):
 
 def test_a_read_only_key_asks_but_changes_nothing(gateway, red):
     asked = ("predict", "score", "embeddings", "query", "subgraphs", "similar", "ask", "lookup")
-    questions = {"/embed", *(f"/kg/{{id}}/{name}" for name in asked)}
+    questions = {"/embed", "/preview", *(f"/kg/{{id}}/{name}" for name in asked)}
     with gateway.client("view-secret") as viewer:
         assert viewer.get("/kg/g").status_code == 200
         for path, methods in viewer.get("/openapi.json").json()["paths"].items():

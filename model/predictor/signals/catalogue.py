@@ -59,6 +59,13 @@ def describe(
     return shortlist, features
 
 
+def greatest(features: Floats, name: str) -> float:
+    """Of a feature that has a scale, as its signal gave it."""
+    column = FEATURE_NAMES.index(name)
+    octave, part = divmod(float(features[:, column].max(initial=0)), 1)  # undoes `rough_log2`
+    return float((2**octave * (1 + part) - 1) / _SCALES[column])
+
+
 @kernel
 def _rescale(features: Floats, scales: Floats) -> None:
     for row in range(len(features)):

@@ -93,3 +93,21 @@ def test_shown_counts_are_those_of_the_version_that_answers(lacking, embed):
     assert by_parents(before, implied[-1]).support == len(implied) - 1
     assert by_parents(after, implied[-1]).support == len(implied) - 13
     assert by_parents(after, implied[0]).confidence == pytest.approx(1 - 12 / len(implied))
+
+
+def test_a_further_answer_is_no_likelier_than_its_best_rule(embed):
+    """Half of the films are directed by their writer, and none has two directors."""
+    facts = [(f"film{n}", "written_by", f"person{n % 60}") for n in range(300)]
+    facts += [(f"film{n}", "directed_by", f"person{(n + n // 150 * (1 + n % 7)) % 60}") for n in range(300)]
+    predictor = embed(Graph.from_triples(without_share(facts, 0.2)), epochs=2)[1]
+    role = 2 * predictor.graph.relations.index("directed_by")
+    films = predictor.graph.entities.find_all([f"film{n}" for n in range(150, 300)]).tolist()
+    film = next(each for each in films if each >= 0 and len(predictor.index.adjacency.roles_of(each)) == 2)
+    answers = predictor.scorers["best"].answer(film, role)
+    sure = answers._replace(
+        score=answers.score + 30, log_total=answers.log_total + 30, openness=answers.score * 0 + 30
+    )
+
+    assert 0.2 < answers.best_rule < 0.5
+    assert predictor.chances(sure, film, role).true.max() < 0.65
+    assert predictor.chances(sure._replace(best_rule=1.0), film, role).true.max() > 0.65
