@@ -24,7 +24,8 @@ def relation_promise(sources: Sources, head: int, tail: int) -> Floats:
         by_rules += _best_confidence(sources.walk_from(anchor), index.rules, answer, len(own_role))[
             own_role[side::2]
         ]
-    return promise * by_rules
+    promise *= by_rules
+    return promise
 
 
 @kernel
