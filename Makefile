@@ -11,7 +11,7 @@ test: .venv/test-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # Each installs into a new environment and compiles every kernel, which takes minutes.
 test-wheel test-git: test-%: .venv/test-installed
