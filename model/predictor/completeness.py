@@ -22,6 +22,9 @@ _TOWARDS_COUNT, _MOST_ABOVE_BOUND = 0.7, 0.1
 # A relation that shows less than the graph's best one either lacks more, or has nothing sure to be judged by. The
 # first is as likely as the second at this ratio of the two shares, and never ruled out.
 _EVEN_RATIO, _RATIO_SPREAD, _LEAST_OWN_WEIGHT = 0.62, 0.05, 0.05
+# A graph whose best relation shows less than this is likelier to have nothing sure than to lack so much. It is then
+# taken to be a usual one.
+_LEAST_TELLING, _TELLING_SPREAD, _USUAL_STATED = 0.34, 0.015, 0.8
 _SHARES = np.linspace(1e-3, 1 - 1e-6, 2000)
 
 
@@ -43,6 +46,7 @@ class Completeness(NamedTuple):
         own = bound + np.minimum(_TOWARDS_COUNT * (counted - bound), _MOST_ABOVE_BOUND)
         own = own.clip(_LEAST_STATED, _MOST_STATED)
         weight = expit((own / own.max() - _EVEN_RATIO) / _RATIO_SPREAD).clip(min=_LEAST_OWN_WEIGHT)
+        own += expit((_LEAST_TELLING - own.max()) / _TELLING_SPREAD) * (_USUAL_STATED - own)
         return cls(own, weight, own.max(keepdims=True))
 
 

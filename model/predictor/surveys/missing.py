@@ -52,8 +52,12 @@ def complete(
         triples = np.column_stack([np.tile([anchor, role >> 1], (len(chance), 1)), answers.entities])
         return Links(triples, chance, chance, answers.stated)
 
-    questions = list(zip(grid.anchors[positions].tolist(), grid.roles[roles].tolist(), strict=True))
-    found = collect(ask, questions, "finding links", portion(progress, 0, 0.8))
+    # In order, since an entity's questions share one walk.
+    questions = sorted(zip(grid.anchors[positions].tolist(), grid.roles[roles].tolist(), strict=True))
+    runs = [questions[start : start + _BATCH] for start in range(0, len(questions), _BATCH)]
+    found = collect(
+        lambda run: Links.join([ask(each) for each in run]), runs, "finding links", portion(progress, 0, 0.8)
+    )
     spare = max_per_entity and 3 * max_per_entity
     finalists = _best(predictor, found, min(3 * k + 100, max(limit // 2, k)), spare).triples
     batches = np.array_split(finalists[np.argsort(finalists[:, 0])], len(finalists) // _BATCH + 1)
