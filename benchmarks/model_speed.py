@@ -30,6 +30,7 @@ GRAPHS = {
     "CoDEx-M": BENCHMARKS["codex-m"][0],
     "hetionet-part": HETIONET,
 }
+JOB_GRAPHS = GRAPHS | {"DBP-5L, English": "dbp5l/kg/en-train.tsv", "MetaQA": "metaqa/kb.tsv.gz"}
 
 
 def untrained(graph):
@@ -76,22 +77,26 @@ def measure_job(make_graph):
     """In a process of its own, so that peak memory is this job's. `getrusage` would count its parent's too."""
     graph = make_graph()
     warm_up(resolve_device("auto"))
-    with embedded(graph) as result:
+    with embedded(graph, text=False) as result:
         peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
-        asked = graph.triples[np.random.default_rng(0).integers(len(graph.triples), size=500)].tolist()
-        times = []
-        for head, relation, tail in asked:
-            for question in ((head, relation, None), (None, relation, tail)):
-                start = time.perf_counter()
+        asked = graph.triples[np.random.default_rng(0).integers(len(graph.triples), size=400)].tolist()
+
+        def mean_ms(questions):
+            start = time.perf_counter()
+            for question in questions:
                 result.predictor.predict(*question, k=10)
-                times.append(1000 * (time.perf_counter() - start))
-    sizes = (f"{len(graph.triples):,}", f"{len(graph.entities):,}")
-    queries = (np.mean(times), np.median(times), np.quantile(times, 0.99))
-    return *sizes, f"{result.seconds:.1f}", f"{peak:.2f}", *(f"{value:.2f}" for value in queries)
+            return f"{1000 * (time.perf_counter() - start) / len(questions):.2f}"
+
+        entity = mean_ms([each for h, r, t in asked for each in ((h, r, None), (None, r, t))])
+        relation = mean_ms([(head, None, tail) for head, _, tail in asked[:50]])
+    job = f"{result.seconds:.1f}", f"{peak:.2f}", result.summary.quality.best.mrr
+    return f"{len(graph.triples):,}", *job, entity, relation
 
 
 def jobs(makers):
-    header("Graph", "Triples", "Entities", "Embed, s", "Peak, GB", "Query: mean, ms", "Median", "p99")
+    header(
+        "Graph", "Triples", "Embed, s", "Peak, GB", "Hold-out MRR", "A question, ms", "For the relation, ms"
+    )
     for name, make_graph in makers.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             row(name, *pool.submit(measure_job, make_graph).result())
@@ -132,7 +137,7 @@ def main():
         "forward": forward,
         "step": step,
         "jobs": lambda corpus: jobs(
-            {name: partial(read_graph, corpus, file) for name, file in GRAPHS.items()}
+            {name: partial(read_graph, corpus, file) for name, file in JOB_GRAPHS.items()}
         ),
         "growth": growth,
         "scale": lambda _: jobs(
